@@ -29,6 +29,14 @@ def wall_errors_mm(motion, labels, shifts_mm, pixel_mm=(PIXEL_MM, PIXEL_MM)):
     return (found - (shifts_mm - shifts_mm[motion.reference])[..., None]).norm(dim=1).mean(1)
 
 
+def error_across_wall_mm(motion, labels, frame, shift_mm):
+    """A turn of the phantom's round wall about its centre is not counted: no image shows it, and no T1 changes."""
+    wall = labels[motion.reference] == MYOCARDIUM
+    places = pixel_grid(*wall.shape, wall.device)[:, wall]
+    outward = torch.nn.functional.normalize(places - places.mean(1, keepdim=True), dim=0)
+    return ((PIXEL_MM * motion.fields[frame][:, wall] - shift_mm[:, None]) * outward).sum(0).abs().mean()
+
+
 def contracted(images, frame, mode="bicubic"):
     """With one frame as if taken in systole: the pool's radius falls from 25 to 19 mm, and the wall thickens."""
     offsets = (pixel_grid(*images.shape[1:], images.device) + 0.5) * PIXEL_MM - torch.tensor(HEART_MM)[:, None, None]

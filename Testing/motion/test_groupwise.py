@@ -5,13 +5,15 @@ import pytest
 import torch
 
 import t1moco
+from benchmarks.methods import correct, slices_in
+from benchmarks.scores import against_still_scan, known_motion
 from t1moco.motion.fields import jacobian, resize
 from t1moco.motion.groupwise import refine, register
 from t1moco.motion.resampling import resample
 from t1moco.phantom import WALL_T1_MS, draw
 from t1moco.result import MYOCARDIUM
 from t1moco.series import Sequence
-from Testing.motion.scenes import PIXEL_MM, contracted, scene, wall_errors_mm
+from Testing.motion.scenes import PIXEL_MM, contracted, error_across_wall_mm, scene, wall_errors_mm
 
 
 @pytest.mark.parametrize(("motion_mm", "noise"), [(1.5, 6.0), (6.0, 6.0), (6.0, 25.0), (15.0, 6.0)])
@@ -42,13 +44,19 @@ def test_a_null_band_that_sweeps_through_smooth_tissue_is_not_followed():
     assert motion.fields.norm(dim=1)[:, torch.hypot(x, y) < 40].mean() * PIXEL_MM < 0.25
 
 
-def test_frames_that_did_not_move_are_spared_when_another_did():
+@pytest.mark.parametrize("frame", [0, 2, 5])
+def test_frames_that_did_not_move_are_spared_when_another_did(frame):
     (still, labels, _), (moving, _, shifts) = scene(0.0), scene(6.0)
-    moved = torch.arange(8) == 2
+    moved = torch.arange(8) == frame
     motion = register(replace(still, frames=moving.frames.where(moved[:, None, None], still.frames)))
-    errors = wall_errors_mm(motion, labels, shifts * moved[:, None])
-    assert errors[moved] < 0.3
-    assert errors[~moved].mean() < 0.1
+    assert error_across_wall_mm(motion, labels, frame, shifts[frame]) < 0.15
+    assert wall_errors_mm(motion, labels, 0 * shifts)[~moved].mean() < 0.1
+
+
+def test_a_small_move_is_corrected_among_large_ones():
+    task, labels, shifts = scene(6.0, 25.0)
+    assert 0.5 < (shifts[1] - shifts[3]).norm() < 1
+    assert wall_errors_mm(register(replace(task, reference=3)), labels, shifts)[1] < 0.25
 
 
 def test_the_wall_gets_its_t1_back():
@@ -141,3 +149,15 @@ def test_real_still_scans_stay_still(data):
         series = t1moco.read(case / "frames.nii.gz")[0]
         moved = t1moco.process(series, method="groupwise", device="cpu").displacement[..., 44:84, 44:84]
         assert np.linalg.norm(moved, axis=2).mean() * series.geometry.pixel_mm[0] < 0.1
+
+
+@pytest.mark.parametrize("amount", [0.3, 1])
+def test_real_scans_gain_from_the_default_even_after_a_slight_breath(data, amount):
+    for seed, (series, segments) in enumerate(slices_in(data / "molli", "segments")):
+        applied = amount * known_motion(series, seed)
+        moved = replace(series, frames=resample(torch.tensor(series.frames[0]), applied).abs()[None].numpy())
+        (before_mm, before_percent), (after_mm, after_percent) = (
+            against_still_scan(series, segments, applied, correct(method, moved, None)) for method in ("none", "auto")
+        )
+        assert after_mm < min(0.65, 0.6 * before_mm)
+        assert after_percent < max(before_percent, 0.5)

@@ -14,7 +14,7 @@ from t1moco.motion import groupwise
 from t1moco.motion.fields import compose, warp
 from t1moco.motion.groupwise.grid import Grid
 from t1moco.motion.groupwise.similarity import Quadratic, linearised
-from t1moco.motion.groupwise.smoothness import Smoothness, centred
+from t1moco.motion.groupwise.smoothness import Penalty, Smoothness, centred
 from t1moco.motion.groupwise.solver import descend
 from t1moco.motion.heart import find_heart
 from t1moco.motion.reference import reference_merits
@@ -90,7 +90,7 @@ def _follow(task: Task, distances: Tensor, anchor: int) -> Tensor:
     for pixel_mm, band_mm, bending in LEVELS:
         grid = Grid(task, pixel_mm, CELL_PIXELS)
         nodes = grid.to_nodes(fields)
-        prior = Smoothness(grid, STRETCHING, bending, torch.zeros_like(nodes))
+        prior = Smoothness(grid, (Penalty(1, STRETCHING), Penalty(2, bending)), torch.zeros_like(nodes))
         nodes = descend(grid, _Disagreement(grid, distances, band_mm, anchor), prior, nodes, STEPS, anchor)
         fields = grid.to_fields(nodes, task.frames.shape[-2:])
     return fields

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from torch import Tensor
 
 from t1moco.motion.groupwise.grid import Grid
+from t1moco.motion.groupwise.recovery import Recovery
 from t1moco.motion.groupwise.restraint import keep_proven
 from t1moco.motion.groupwise.similarity import Similarity
-from t1moco.motion.groupwise.smoothness import Smoothness
-from t1moco.motion.groupwise.solver import descend
+from t1moco.motion.groupwise.smoothness import Penalty, Smoothness
+from t1moco.motion.groupwise.solver import Cost, descend
 from t1moco.motion.heart import Heart, find_heart
 from t1moco.motion.reference import choose_reference, relative_to
 from t1moco.motion.task import Motion, Task
@@ -20,34 +21,35 @@ class Level:
     pixel_mm: float
     cell_pixels: int
     window_mm: float
-    stretching: float
-    bending: float
+    penalties: tuple[Penalty, ...]
     steps: int
-    rounds: int = 1
-    """How often the prior is learned. More than once at a fine level, it would learn the similarity's own errors."""
+    rounds: int
+    """Each learns the prior anew, and then takes the steps."""
 
-    def align(self, task: Task, heart: Heart, fields: Tensor, still: int | None) -> tuple[Similarity, Tensor]:
-        grid = Grid(task, self.pixel_mm, self.cell_pixels)
-        similarity, nodes = Similarity(grid, self.window_mm, heart), grid.to_nodes(fields)
+    def similarity(self, task: Task, heart: Heart) -> Similarity:
+        return Similarity(Grid(task, self.pixel_mm, self.cell_pixels), self.window_mm, heart)
+
+    def align(self, grid: Grid, cost: Cost, fields: Tensor, still: int | None) -> Tensor:
+        nodes = grid.to_nodes(fields)
         for _ in range(self.rounds):
-            prior = Smoothness(grid, self.stretching, self.bending, nodes)
-            nodes = descend(grid, similarity, prior, nodes, self.steps, still)
-        return similarity, nodes
+            nodes = descend(grid, cost, Smoothness(grid, self.penalties, nodes), nodes, self.steps, still)
+        return nodes
 
 
 COARSE = (
-    Level(pixel_mm=8, cell_pixels=4, window_mm=26, stretching=0.12, bending=250, steps=3, rounds=4),
-    Level(pixel_mm=3.4, cell_pixels=4, window_mm=14, stretching=5, bending=3000, steps=3, rounds=4),
+    Level(8, 4, window_mm=26, penalties=(Penalty(1, 0.12, 0.02), Penalty(2, 250, 1e-3)), steps=3, rounds=4),
+    Level(3.4, 4, window_mm=14, penalties=(Penalty(1, 5, 0.02), Penalty(2, 3000, 1e-3)), steps=3, rounds=4),
 )
-FINE = Level(pixel_mm=1.7, cell_pixels=6, window_mm=4, stretching=4, bending=9000, steps=6)
+FINE = Level(1.7, 6, window_mm=3.8, penalties=(Penalty(2, 2e4, 3e-4), Penalty(4, 3e8, 1.5e-6)), steps=3, rounds=2)
 
 
 def register(task: Task) -> Motion:
     fields = task.frames.new_zeros(len(task.frames), 2, 2, 2)
     heart = find_heart(task, fields)
     for level in COARSE:
-        similarity, nodes = level.align(task, heart, fields, still=None)
-        fields, _ = unfold(similarity.grid.to_fields(nodes, similarity.grid.size))
+        similarity = level.similarity(task, heart)
+        grid = similarity.grid
+        fields, _ = unfold(grid.to_fields(level.align(grid, similarity, fields, still=None), grid.size))
     return refine(task, fields)
 
 
@@ -58,7 +60,8 @@ def refine(task: Task, fields: Tensor, level: Level = FINE) -> Motion:
     """
     heart = find_heart(task, fields)
     reference = choose_reference(task, fields, heart)
-    fields = relative_to(fields, reference)
-    similarity, nodes = level.align(task, heart, fields, reference)
-    nodes = keep_proven(similarity, nodes, reference)
-    return Motion(similarity.grid.to_fields(nodes, task.frames.shape[-2:]), reference)
+    similarity = level.similarity(task, heart)
+    grid, recovery = similarity.grid, Recovery(similarity.grid, similarity.weights)
+    nodes = level.align(grid, lambda at: similarity(at).plus(recovery(at)), relative_to(fields, reference), reference)
+    nodes = keep_proven(similarity, recovery, nodes, reference)
+    return Motion(grid.to_fields(nodes, task.frames.shape[-2:]), reference)

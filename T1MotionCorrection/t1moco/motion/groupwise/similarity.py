@@ -12,9 +12,11 @@ from torch import Tensor
 from t1moco.motion.groupwise.grid import Grid
 from t1moco.motion.heart import Heart
 
-SIGNAL_ERROR = 0.015
-"""The share of the local signal that no linear mix is expected to explain."""
-EDGE_ERROR_MM = 0.3
+PEDESTAL = 0.6
+"""Roots are compared, so that bright fat does not rule. This share of the mean is added first, or noise would."""
+SIGNAL_ERROR = 0.007
+"""The share of the local signal that nothing is expected to explain."""
+EDGE_ERROR_MM = 0.45
 """Null bands and interpolation leave as much again at an edge as a shift of this size would."""
 HEART_RADIUS_MM = 50.0
 HEART_WEIGHT = 4.0
@@ -28,6 +30,9 @@ class Quadratic(NamedTuple):
     """(row, column, axis, frame)"""
     hessian: Tensor
     """(row, column, axis, frame, axis, frame)"""
+
+    def plus(self, other: "Quadratic") -> "Quadratic":
+        return Quadratic(self.gradient + other.gradient, self.hessian + other.hessian)
 
 
 def linearised(signal: Tensor, slopes: Tensor, precision: Tensor) -> Quadratic:
@@ -44,32 +49,38 @@ def noise_level(frames: Tensor) -> Tensor:
     return roughness[roughness > 0].median().nan_to_num() / 0.6745
 
 
+def normalised(grid: Grid, frames: Tensor) -> tuple[Tensor, Tensor]:
+    """The frames for a grid to observe, with a mean magnitude of 1, and the noise in its pixels."""
+    frames = frames / frames.abs().mean().clamp(min=1e-20)
+    averaging = min(1, min(grid.task.pixel_mm) / grid.wanted_pixel_mm)
+    return grid.antialiased(frames), (averaging * noise_level(frames)).clamp(min=1e-3)
+
+
+def error_variance(signal: Tensor, slopes: Tensor, noise: Tensor) -> Tensor:
+    """(row, column): what even aligned frames leave unexplained."""
+    level, steepness = (values.flatten(2).norm(dim=2) ** 2 / signal[0, 0].numel() for values in (signal, slopes))
+    return noise**2 + SIGNAL_ERROR**2 * level + EDGE_ERROR_MM**2 * steepness
+
+
 class Similarity:
     def __init__(self, grid: Grid, window_mm: float, heart: Heart) -> None:
-        frames = grid.task.frames / grid.task.frames.abs().mean().clamp(min=1e-20)
         self.grid, self._window_mm = grid, window_mm
-        self._images = grid.antialiased(frames)
+        magnitudes = grid.task.frames.abs()
+        self._images, self._noise = normalised(grid, (magnitudes + PEDESTAL * magnitudes.mean()).sqrt())
         nearness = heart.nearness(grid.shape, grid.cell_mm, HEART_RADIUS_MM)
         self.weights = 1 + (HEART_WEIGHT - 1) * nearness[..., None, None]
-        averaging = min(1, min(grid.task.pixel_mm) / grid.wanted_pixel_mm)
-        self._noise = (averaging * noise_level(frames)).clamp(min=1e-3)
 
     def __call__(self, nodes: Tensor) -> Quadratic:
-        signal, slopes = self.observe(nodes)
-        moments = self.moments(signal, self.error_variance(signal, slopes))
+        signal, slopes = self.grid.observe(self._images, nodes)
         # The inverse is symmetric and comes column by column: its transpose is the layout that multiplies quickly.
-        return linearised(signal, slopes, torch.linalg.inv(moments).mT * self.weights)
+        return linearised(signal, slopes, torch.linalg.inv(self._moments(signal, slopes)).mT * self.weights)
 
-    def observe(self, nodes: Tensor) -> tuple[Tensor, Tensor]:
-        return self.grid.observe(self._images, nodes)
+    def log_variance(self, nodes: Tensor) -> Tensor:
+        """(row, column): the mean logarithm of the variances that the mixes leave."""
+        return self._moments(*self.grid.observe(self._images, nodes)).logdet() / nodes.shape[-1]
 
-    def error_variance(self, signal: Tensor, slopes: Tensor) -> Tensor:
-        """(row, column): what even aligned frames leave unexplained."""
-        level, steepness = (values.flatten(2).norm(dim=2) ** 2 / signal[0, 0].numel() for values in (signal, slopes))
-        return self._noise**2 + SIGNAL_ERROR**2 * level + EDGE_ERROR_MM**2 * steepness
-
-    def moments(self, signal: Tensor, error_variance: Tensor) -> Tensor:
+    def _moments(self, signal: Tensor, slopes: Tensor) -> Tensor:
         """(row, column, frame, frame)"""
         moments = signal @ signal.mT / signal.shape[-1]
-        moments.diagonal(dim1=2, dim2=3).add_(error_variance[..., None])
+        moments.diagonal(dim1=2, dim2=3).add_(error_variance(signal, slopes, self._noise)[..., None])
         return self.grid.pooled(moments, self._window_mm)

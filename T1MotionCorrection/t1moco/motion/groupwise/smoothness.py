@@ -1,10 +1,12 @@
-"""The prior: stretching and bending cost little in the combinations of frames that already show them.
+"""The prior: deformation costs little in the combinations of frames that already show it.
 
 Breathing moves every frame by one pattern, only by different amounts. Learning the frames' covariance from the
 fields lets that pattern grow as sharp as the chest wall's sliding, while all other motion stays stiff.
 """
 
 import math
+from collections.abc import Iterable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -12,12 +14,20 @@ from torch import Tensor
 from t1moco.motion.groupwise.grid import Grid
 from t1moco.motion.smoothing import filter_leading
 
-LEAST_STRETCH = 0.02
-LEAST_BEND_PER_MM = 0.001
 LEAST_STIFFNESS = 0.002
 """The share of its stiffness that even the strongest pattern keeps."""
 ANCHOR_MM = 300.0
 """Where nothing is seen, a displacement dies away over this distance."""
+
+
+class Penalty(NamedTuple):
+    """On the square of one derivative of the displacement."""
+
+    order: int
+    """1 is stretching and 2 is bending. 4 spares a smooth breath, and stops the ripples that noise would make."""
+    cost: float
+    least: float = math.inf
+    """A pattern grows softer once that derivative, in mm, exceeds this."""
 
 
 class Smoothness:
@@ -26,16 +36,14 @@ class Smoothness:
     stiffness: Tensor
     """(row, column, frame, frame): the Hessian at each frequency."""
 
-    def __init__(self, grid: Grid, stretching: float, bending: float, nodes: Tensor) -> None:
+    def __init__(self, grid: Grid, penalties: Iterable[Penalty], nodes: Tensor) -> None:
         """Learns the patterns from `nodes`, the motion found so far."""
         self._along_y, squared_y = _cosine_basis(grid.shape[0], grid.cell_mm[1], grid.device)
         self._along_x, squared_x = _cosine_basis(grid.shape[1], grid.cell_mm[0], grid.device)
-        squared = (squared_y[:, None] + squared_x)[..., None, None]
+        squared = (squared_y[:, None] + squared_x + ANCHOR_MM**-2)[..., None, None]
         spectrum = centred(self.to_spectrum(nodes))
-        self.stiffness = math.prod(grid.cell_mm) * (
-            stretching * _learned_stiffness(spectrum, squared + ANCHOR_MM**-2, LEAST_STRETCH)
-            + bending * _learned_stiffness(spectrum, squared**2, LEAST_BEND_PER_MM)
-        )
+        parts = [cost * _learned_stiffness(spectrum, squared**order, least) for order, cost, least in penalties]
+        self.stiffness = math.prod(grid.cell_mm) * torch.stack(parts).sum(0)
 
     def to_spectrum(self, nodes: Tensor) -> Tensor:
         return filter_leading(nodes, self._along_y, self._along_x)

@@ -10,16 +10,15 @@ from t1moco.motion.groupwise.similarity import Quadratic
 from t1moco.motion.groupwise.smoothness import Smoothness, centred
 
 CONJUGATE_GRADIENT_STEPS = 10
-MOMENTUM = 0.5
-CURVATURE_SHARE = 0.65
+MOMENTUM = 0.3
+CURVATURE_SHARE = 0.5
 """The Hessian holds the linear mixes fixed, though they adapt to a step, so it overstates the curvature."""
 
+Cost = Callable[[Tensor], Quadratic]
 Operator = Callable[[Tensor], Tensor]
 
 
-def descend(
-    grid: Grid, cost: Callable[[Tensor], Quadratic], prior: Smoothness, nodes: Tensor, steps: int, still: int | None
-) -> Tensor:
+def descend(grid: Grid, cost: Cost, prior: Smoothness, nodes: Tensor, steps: int, still: int | None) -> Tensor:
     """Improves the nodes. The frame `still` stays where it is; with None, the frames' mean position does."""
     step = torch.zeros_like(nodes)
     for _ in range(steps):

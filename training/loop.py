@@ -50,14 +50,15 @@ def train(config: Config) -> list[Row]:
     with tqdm(total=config.steps, initial=progress.step, desc=config.model, disable=None) as bar:
         while (share := progress.share(config)) < 1:
             started = time.perf_counter()
+            objective.progress = share
+            objective.networks.train()
             # A seed for each step makes a resumed run see the batches that an unbroken one would.
             torch.manual_seed(config.seed * 10**9 + progress.step + _VALIDATION_BATCHES)
             if scans and torch.rand(()) < config.scan_share:
                 batch = scans.draw(config.series, config.size, objective.frame_count())
             else:
                 batch = objective.simulate(anatomy.training)
-            objective.networks.train()
-            terms = objective.losses(batch, share)
+            terms = objective.losses(batch)
             terms["loss"] = torch.stack(list(terms.values())).sum()
             optimiser.step(terms["loss"], share)
             for name, value in terms.items():

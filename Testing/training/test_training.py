@@ -36,7 +36,7 @@ def first_and_last_loss(config, draw_batch, steps=6):
     optimiser = Optimiser(objective.networks.parameters(), replace(config, learning_rate=3e-4))
     batch, losses = draw_batch(objective), []
     for _ in range(steps):
-        loss = torch.stack(list(objective.losses(batch, 0.1).values())).sum()
+        loss = torch.stack(list(objective.losses(batch).values())).sum()
         optimiser.step(loss, 0.1)
         losses.append(loss.item())
     return losses[0], losses[-1]
@@ -50,16 +50,19 @@ def test_the_loss_falls(model, configure, anatomy):
 
 def test_regn_and_segn_take_turns(configure, anatomy):
     objective = OBJECTIVES["rsmoco"](configure("rsmoco"), CPU)
-    batch = objective.simulate(anatomy.training)
     for progress, learner, term in ((0.1, "regn", "weak_dice"), (0.3, "segn", "propagated_dice")):
+        objective.progress = progress
         objective.networks.train().zero_grad()
-        objective.losses(batch, progress)[term].backward()
+        objective.losses(objective.simulate(anatomy.training))[term].backward()
         learning = {name for name, net in objective.networks.items() if next(net.parameters()).grad is not None}
         assert learning == {learner}
 
 
-def test_an_interrupted_run_ends_as_an_unbroken_one_does(configure, monkeypatch, tmp_path):
-    config = configure("voxelmorph", "--steps", "4", "--validations", "2")
+@pytest.mark.parametrize(("model", "network", "steps"), [("voxelmorph", "voxelmorph", "4"), ("rsmoco", "segn", "7")])
+def test_an_interrupted_run_ends_as_an_unbroken_one_does(model, network, steps, configure, monkeypatch, tmp_path):
+    """The run of rsmoco breaks off just before SegN's turn."""
+    config = configure(model, "--steps", steps, "--validations", "4")
+    monkeypatch.setattr(loop, "_VALIDATION_BATCHES", 1)
     unbroken = loop.train(replace(config, out=tmp_path / "unbroken"))
 
     def save_and_die(*arguments, save=loop._save):
@@ -71,12 +74,11 @@ def test_an_interrupted_run_ends_as_an_unbroken_one_does(configure, monkeypatch,
         with pytest.raises(KeyboardInterrupt):
             loop.train(config)
     resumed = loop.train(config)
+    assert model != "rsmoco" or "propagated_dice" in resumed[1]
     assert [(row["step"], row["loss"]) for row in resumed] == [(row["step"], row["loss"]) for row in unbroken]
-    a, b = (
-        store.read("voxelmorph", folder / "voxelmorph.safetensors")[0] for folder in (config.out, tmp_path / "unbroken")
-    )
+    a, b = (store.read(network, folder / f"{network}.safetensors")[0] for folder in (config.out, tmp_path / "unbroken"))
     torch.testing.assert_close(a.state_dict(), b.state_dict(), rtol=0, atol=0)
-    assert {"voxelmorph.csv", "voxelmorph.png"} < {file.name for file in config.out.iterdir()}
+    assert {f"{model}.csv", f"{model}.png"} < {file.name for file in config.out.iterdir()}
     with pytest.raises(InputError, match="another seed"):
         loop.train(replace(config, seed=1))
 

@@ -18,6 +18,9 @@ Output = TypeVar("Output")
 
 
 class Objective(ABC):
+    progress = 0.0
+    """The share of the schedule that is done. The loop sets it before it draws a batch."""
+
     def __init__(self, config: Config, device: torch.device) -> None:
         self.config, self.device = config, device
         self.networks = nn.ModuleDict()
@@ -29,7 +32,7 @@ class Objective(ABC):
         """Gets its networks from `learner` and `helper`."""
 
     @abstractmethod
-    def losses(self, batch: Batch, progress: float) -> Terms:
+    def losses(self, batch: Batch) -> Terms:
         """Already weighted; the loop adds them up."""
 
     @abstractmethod

@@ -30,7 +30,7 @@ class Disentangling(Objective):
     def simulate(self, anatomy: Slices) -> Batch:
         return draw_scene(anatomy, self.config.series, self.frame_count(), self.config.size).scan(crossed=True)
 
-    def losses(self, batch: Batch, progress: float) -> Terms:
+    def losses(self, batch: Batch) -> Terms:
         config, count = self.config, batch.frames.shape[1]
         level = series_level(batch.frames)
         look = looks(batch.frames, level).flatten(0, 1)
@@ -64,7 +64,7 @@ class Disentangling(Objective):
             unlike = 1 - functional.cosine_similarity(anatomy.flatten(1), of_next(anatomy).flatten(1))  # Eq. 4
         else:
             unlike = (anatomy - of_next(anatomy)).abs().mean((1, 2, 3))
-        capacity = 1000 * math.exp(0.002 * _EPOCHS * progress)
+        capacity = 1000 * math.exp(0.002 * _EPOCHS * self.progress)
         terms = {
             "self": config.reconstruction * weighted_mean(own_error, weights),  # Eq. 2
             "cross": config.reconstruction * weighted_mean(crossed_error, weights * trusted[:, None, None]),  # Eq. 3
@@ -77,7 +77,7 @@ class Disentangling(Objective):
         return terms
 
     def scores(self, batch: Batch) -> Terms:
-        terms = self.losses(batch, 1)
+        terms = self.losses(batch)
         return {name: terms[name] for name in ("self", "cross")}
 
 

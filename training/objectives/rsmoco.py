@@ -34,7 +34,7 @@ class Affine(Pairwise):
         moving, fixed = pairs_of(batch)
         return self.run(self.affn, moving.look, fixed.look)
 
-    def losses(self, batch: Batch, progress: float) -> Terms:
+    def losses(self, batch: Batch) -> Terms:
         moving, fixed = pairs_of(batch)
         fields = self.run(self.affn, moving.look, fixed.look)
         return {
@@ -67,7 +67,7 @@ class Deformable(Pairwise):
         affine = self.affine(moving, fixed)
         return compose(affine, self.run(self.regn, warp(moving.look, affine), fixed.look)[0])
 
-    def losses(self, batch: Batch, progress: float) -> Terms:
+    def losses(self, batch: Batch) -> Terms:
         x, y = self.prealigned(batch)
         return self.field_losses(x, y, *self.run(self.regn, x.look, y.look))
 
@@ -94,18 +94,20 @@ class Alternating(Deformable):
         self.regn = self.learner("regn", self.latest("regn"))
         self.segn = self.learner("segn", self.latest("segn"))
         self._take_affn()
-        self._segn_turn = False
+
+    @property
+    def _segn_turn(self) -> bool:
+        return self.networks.training and self.progress * _ROUNDS % 1 >= _REGN_SHARE
 
     def frame_count(self) -> int:
         return 8 if self._segn_turn else super().frame_count()
 
     def simulate(self, anatomy: Slices) -> Batch:
-        if self._segn_turn and self.networks.training:
+        if self._segn_turn:
             return simulate_for_segmentation(anatomy, self.config.series, self.config.size)
         return super().simulate(anatomy)
 
-    def losses(self, batch: Batch, progress: float) -> Terms:
-        self._segn_turn = progress * _ROUNDS % 1 >= _REGN_SHARE
+    def losses(self, batch: Batch) -> Terms:
         (self.regn if self._segn_turn else self.segn).eval()
         return self._segn_losses(batch) if self._segn_turn else self._regn_losses(batch)
 

@@ -23,7 +23,7 @@ class Segmenting(Objective):
     def simulate(self, anatomy: Slices) -> Batch:
         return simulate_for_segmentation(anatomy, self.config.series, self.config.size)
 
-    def losses(self, batch: Batch, progress: float) -> Terms:
+    def losses(self, batch: Batch) -> Terms:
         return segmentation_losses(self, self.segn, batch)[0]
 
     def scores(self, batch: Batch) -> Terms:

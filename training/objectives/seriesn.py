@@ -31,7 +31,7 @@ class WholeSeries(Objective):
         series = max(1, round(self.config.series * (self.config.size / size) ** 2))
         return draw_scene(anatomy, series, self.frame_count(), size, off_centre_mm=50 if wide else 15).scan()
 
-    def losses(self, batch: Batch, progress: float) -> Terms:
+    def losses(self, batch: Batch) -> Terms:
         batch = _sorted(batch)
         judge = self._by_appearance if batch.motion is None else self._by_truth
         return {f"pass{k + 1}": (k + 1) * judge(batch, fields) for k, fields in enumerate(self._passes(batch))}

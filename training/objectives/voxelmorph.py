@@ -23,7 +23,7 @@ class RawMorph(Pairwise):
         moving, fixed = self.pairs(batch)
         return self.run(self.morph, moving.look, fixed.look)
 
-    def losses(self, batch: Batch, progress: float) -> Terms:
+    def losses(self, batch: Batch) -> Terms:
         moving, fixed = self.pairs(batch)
         fields = self.run(self.morph, moving.look, fixed.look)
         return {

@@ -9,7 +9,7 @@ WINDOW_MM = 25.0
 
 # Each pair runs from no proof to full proof.
 JOINT_GAIN = (0.15, 0.35)
-"""The fall in the logarithm of the misfit. Free fields find up to 0.13 in scans with no visible motion."""
+"""The fall in the logarithm of the misfit. Free fields find up to 0.14 in scans with no visible motion."""
 FRAME_GAIN = (0.05, 0.3)
 """The misfit that one frame's own departure removes, as a multiple of the misfit that it leaves."""
 DISTANCE_MM = (1.0, 2.0)

@@ -21,7 +21,7 @@ import torch
 
 import t1moco
 from benchmarks.peers import PEERS
-from benchmarks.scores import Correction, against_labels, against_still_scan, known_motion
+from benchmarks.scores import Correction, against_labels, against_still_scan, known_motion, moved_copy
 from t1moco.motion.resampling import resample
 from t1moco.series import Series
 from t1moco.settings import METHODS
@@ -53,7 +53,7 @@ def score(method: str, data: Path, weights: Path | None) -> dict[str, list[float
     for seed, (series, segments) in enumerate(slices_in(data / "molli", "segments") if method != "contours" else ()):
         for amount, names in ((0, ("Drift, mm", "Still T1 error, %")), (1, ("Motion left, mm", "Moved T1 error, %"))):
             applied = amount * known_motion(series, seed)
-            moved = replace(series, frames=resample(torch.tensor(series.frames[0]), applied).abs()[None].numpy())
+            moved = moved_copy(series, applied)
             found = against_still_scan(series, segments, applied, correct(method, moved, weights))
             for name, value in zip(names, found, strict=True):
                 scores[name].append(value)

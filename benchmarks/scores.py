@@ -1,6 +1,6 @@
 """How well fields align a real slice."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -9,6 +9,7 @@ from torch import Tensor
 from t1moco.analysis.comparison import agreement
 from t1moco.fitting import Fit, Model, fit
 from t1moco.motion.fields import jacobian, warp
+from t1moco.motion.resampling import resample
 from t1moco.motion.smoothing import interpolate
 from t1moco.result import MYOCARDIUM, POOL
 from t1moco.series import Series
@@ -55,6 +56,10 @@ def known_motion(series: Series, seed: int) -> Tensor:
     cells = [round(pixels * pixel_mm / 45) + 1 for pixels in size]
     bumps = interpolate(torch.randn(count, 2, *cells, generator=generator), size)
     return (breath * heading + 1.2 * bumps / bumps.std()) / pixel_mm
+
+
+def moved_copy(series: Series, applied: Tensor) -> Series:
+    return replace(series, frames=resample(torch.tensor(series.frames[0]), applied).abs()[None].numpy())
 
 
 def against_still_scan(

@@ -6,7 +6,7 @@ import torch
 
 import t1moco
 from benchmarks.methods import correct, slices_in
-from benchmarks.scores import against_still_scan, known_motion
+from benchmarks.scores import against_still_scan, known_motion, moved_copy
 from t1moco.motion.fields import jacobian, resize
 from t1moco.motion.groupwise import refine, register
 from t1moco.motion.resampling import resample
@@ -155,7 +155,7 @@ def test_real_still_scans_stay_still(data):
 def test_real_scans_gain_from_the_default_even_after_a_slight_breath(data, amount):
     for seed, (series, segments) in enumerate(slices_in(data / "molli", "segments")):
         applied = amount * known_motion(series, seed)
-        moved = replace(series, frames=resample(torch.tensor(series.frames[0]), applied).abs()[None].numpy())
+        moved = moved_copy(series, applied)
         (before_mm, before_percent), (after_mm, after_percent) = (
             against_still_scan(series, segments, applied, correct(method, moved, None)) for method in ("none", "auto")
         )

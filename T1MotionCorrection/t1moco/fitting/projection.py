@@ -105,6 +105,12 @@ def solve(signed: Tensor, times: Tensor, model: Model, steps: int) -> Solution:
     return Solution(signed, log_t1_star, a, b, residual.sub_(level))
 
 
+def quick_fit(samples: Tensor, times: Tensor, model: Model) -> Solution:
+    """The grid's best polarity, and one step. Good enough to judge frames by, and not for a map."""
+    (signed,) = search(samples, times, model, candidates=1)
+    return solve(signed, times, model, steps=1)
+
+
 def _argmax(values: Tensor) -> Tensor:
     """As floats. Torch's own is not vectorised on a CPU, and takes several times as long."""
     ranks = torch.arange(1.0, values.shape[-2] + 1, device=values.device)[:, None]

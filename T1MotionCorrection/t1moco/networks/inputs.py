@@ -5,7 +5,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from t1moco.fitting.model import T1_RANGE_MS, Model
-from t1moco.fitting.projection import Solution, search, solve
+from t1moco.fitting.projection import Solution, quick_fit
 from t1moco.series import Sequence
 
 EVIDENCE_FRAMES = 5
@@ -41,9 +41,8 @@ def from_look(look: Tensor, level: Tensor) -> Tensor:
 
 def explain(frames: Tensor, times_ms: Tensor) -> Solution:
     """A quick fit of frames in ascending time, as images."""
-    samples, times = frames.flatten(2), times_ms[..., None]
-    (signed,) = search(samples, times, _ANY_RECOVERY, candidates=1)
-    return Solution(*(part.unflatten(2, frames.shape[2:]) for part in solve(signed, times, _ANY_RECOVERY, steps=1)))
+    solution = quick_fit(frames.flatten(2), times_ms[..., None], _ANY_RECOVERY)
+    return Solution(*(part.unflatten(2, frames.shape[2:]) for part in solution))
 
 
 def in_time_order(times_ms: Tensor, *stacks: Tensor) -> tuple[Tensor, ...]:

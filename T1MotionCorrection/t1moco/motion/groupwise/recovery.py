@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from t1moco.fitting import Model
-from t1moco.fitting.projection import search, solve
+from t1moco.fitting.projection import quick_fit
 from t1moco.motion.groupwise.grid import Grid
 from t1moco.motion.groupwise.similarity import Quadratic, error_variance, normalised
 
@@ -48,6 +48,6 @@ class Recovery:
         if len(self._times) <= self._model.parameters:
             return torch.zeros_like(signal)
         samples = signal.permute(2, 0, 1, 3)[self._order]
-        (signed,) = search(samples.flatten(1), self._times, self._model, candidates=1)
-        misfit = solve(signed, self._times, self._model, steps=1).residual * (signed * samples.flatten(1)).sign_()
+        fit = quick_fit(samples.flatten(1), self._times, self._model)
+        misfit = fit.residual * (fit.signed * samples.flatten(1)).sign_()
         return misfit.view_as(samples)[self._order.argsort()].permute(1, 2, 0, 3)

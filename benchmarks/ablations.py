@@ -14,14 +14,14 @@ from benchmarks.scores import Scores, against_labels
 from t1moco import Series
 from training.ablations import VARIANTS
 
-_LAST_TRAINED = {"rsmoco": "regn", "disq": "disq"}
+_METHODS = {"regn": "rsmoco", "disq": "disq"}
 _ON_REAL_SCANS = ("Dice", "SD error, ms")
 _ON_SIMULATION = {"Folded pixels a field": "validation_folded_px", "Codes agree": "validation_heart_agreement"}
 
 
-def score_run(method: str, run: Path, slices: list[tuple[Series, np.ndarray]]) -> Scores:
-    rows = [against_labels(series, labels, correct(method, series, run)) for series, labels in slices]
-    with (run / f"{_LAST_TRAINED[method]}.csv").open(encoding="utf-8") as curves:
+def score_run(model: str, run: Path, slices: list[tuple[Series, np.ndarray]]) -> Scores:
+    rows = [against_labels(series, labels, correct(_METHODS[model], series, run)) for series, labels in slices]
+    with (run / f"{model}.csv").open(encoding="utf-8") as curves:
         *_, last = csv.DictReader(curves)
     simulated = {name: float(last[column]) for name, column in _ON_SIMULATION.items() if column in last}
     return {name: np.mean([row[name] for row in rows]) for name in _ON_REAL_SCANS} | simulated
@@ -34,9 +34,9 @@ def main() -> None:
     arguments = parser.parse_args()
     slices, columns = list(slices_in(arguments.data / "stone", "labels")), (*_ON_REAL_SCANS, *_ON_SIMULATION)
     print("| Variant |", " | ".join(columns), "|\n" + "|---" * (len(columns) + 1) + "|")
-    for method, variants in VARIANTS.items():
+    for model, variants in VARIANTS.items():
         for variant in variants:
-            seeds = [score_run(method, run, slices) for run in sorted((arguments.runs / variant).iterdir())]
+            seeds = [score_run(model, run, slices) for run in sorted((arguments.runs / variant).iterdir())]
             cells = (cell([scores[name] for scores in seeds if name in scores]) for name in columns)
             print(f"| `{variant}` |", " | ".join(cells), "|", flush=True)
 

@@ -25,6 +25,8 @@ class Config:
     """In each step."""
     size: int = 128
     """Pixels across a training image, a multiple of 16."""
+    crop: int = 0
+    """If above 0, RegN learns from only so many pixels across the middle of AffN's output. A multiple of 16."""
     optimiser: str = "muon"
     """`muon` or `adam`."""
     learning_rate: float = 3e-3
@@ -92,6 +94,8 @@ class Config:
                 raise InputError(f"{name} must be above 0, not {getattr(self, name)}")
         if self.size % 16 or self.size < 32:
             raise InputError(f"size must be a multiple of 16 and at least 32, not {self.size}")
+        if self.crop % 16 or not 0 <= self.crop <= self.size:
+            raise InputError(f"crop must be a multiple of 16 from 0 to size, not {self.crop}")
         if self.optimiser not in ("muon", "adam"):
             raise InputError(f"optimiser must be muon or adam, not {self.optimiser!r}")
 

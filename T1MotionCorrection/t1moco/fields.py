@@ -4,6 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+_CACHED_VALUES = 2**19
+
 
 def pixel_grid(height: int, width: int, device: torch.device) -> Tensor:
     """(2, y, x): each pixel's own x and y."""
@@ -44,6 +46,8 @@ def resize(fields: Tensor, height: int, width: int) -> Tensor:
 
 def jacobian(fields: Tensor) -> Tensor:
     """(n, y, x): the determinant of the gradient of p + d(p). A field folds where it is 0 or less."""
+    if fields.is_cpu and len(fields) > 1 and fields.numel() > _CACHED_VALUES:
+        return torch.cat([jacobian(field) for field in fields.split(1)])
     along_y, along_x = (_over_two_pixels(fields, axis) for axis in (-2, -1))
     return ((2 + along_x[:, 0]) * (2 + along_y[:, 1])).addcmul_(along_y[:, 0], along_x[:, 1], value=-1).div_(4)
 

@@ -18,6 +18,7 @@ from t1moco.result import Result
 from t1moco.series import Sequence, Series
 from t1moco.settings import METHODS, Settings, SettingsKeywords
 from t1moco.slice_pipeline import process_slice
+from t1moco.threads import side_by_side
 from t1moco.version import VERSION
 
 Progress = Callable[[int, int], object]
@@ -44,7 +45,6 @@ def process(series: Series, progress: Progress | None = None, **keywords: Unpack
     return _process_on(torch.device("cpu"), noted, settings, progress)
 
 
-@torch.no_grad()
 def _process_on(device: torch.device, series: Series, settings: Settings, progress: Progress | None) -> Result:
     factor = series.t1_factor if settings.t1_factor is None else settings.t1_factor
     one_delay = series.sequence is Sequence.SASHA and min(len(np.unique(times)) for times in series.times_ms) < 3
@@ -52,10 +52,11 @@ def _process_on(device: torch.device, series: Series, settings: Settings, progre
     model = signal_model(series.sequence, parameters, factor, series.signed)
     networks = Networks(settings.weights)
     slices = []
-    for index in range(len(series.frames)):
-        slices.append(process_slice(series, index, settings, model, networks, device))
-        if progress:
-            progress(index + 1, len(series.frames))
+    with side_by_side(count := len(series.frames), device) as mapped:
+        for done in mapped(lambda k: process_slice(series, k, settings, model, networks, device), range(count)):
+            slices.append(done)
+            if progress:
+                progress(len(slices), count)
 
     aligned = [done.alignment for done in slices]
     references = {index: each.reference for index, each in enumerate(aligned)}
@@ -76,7 +77,7 @@ def _process_on(device: torch.device, series: Series, settings: Settings, progre
         faults={index: done.faults for index, done in enumerate(slices) if done.faults},
         t1_with_left_out=_stack([done.t1_with_left_out for done in slices]) if any_left_out else None,
     )
-    versions = {"t1moco": VERSION, "torch": str(torch.__version__), **networks.versions}
+    versions = {"t1moco": VERSION, "torch": str(torch.__version__), **dict(sorted(networks.versions.items()))}
     result = Result.fitted(correction, np.stack([done.labels for done in slices]), versions, aligned[0].synthetic)
     return result.sighted(done.sighting for done in slices)
 

@@ -46,6 +46,7 @@ class ProcessedSlice:
     sighting: Sighting | None
 
 
+@torch.no_grad()
 def process_slice(
     series: Series, index: int, settings: Settings, model: SignalModel, networks: Networks, device: torch.device
 ) -> ProcessedSlice:
@@ -79,13 +80,8 @@ class _Slice:
         self.frames = torch.tensor(series.frames[index], dtype=torch.float32, device=device)
         self._times = torch.tensor(series.times_ms[index], dtype=torch.float32, device=device)
         self._ceilings = torch.tensor(ceilings(series.frames[index]), device=device)[:, None, None]
-        self._series, self._index, self._settings, self._model, self._networks = (
-            series,
-            index,
-            settings,
-            model,
-            networks,
-        )
+        self._series, self._index, self._settings = series, index, settings
+        self._model, self._networks = model, networks
         self._pixel_mm = series.geometry.pixel_mm
 
     def used(self, dropped: Collection[int]) -> list[int]:

@@ -100,16 +100,26 @@ def process_study(
     visits: Sequence[Visit] = [source] if isinstance(source, Visit) else find_visits(source)
     if len(visits) > 1:
         raise InputError(f"the input holds {len(visits)} examinations; take each from `find_visits`")
+    from t1moco.networks.store import choose_device
+    from t1moco.threads import side_by_side
+
     failures: dict[str, str] = {}
-    maps = []
-    for one in visits[0].slices(failures, sequence):
+
+    def attempt(one: Series | Map) -> tuple[str, Map | InputError]:
         try:
-            maps.append(map_slice(one, **settings))
+            return one.name, map_slice(one, **settings)
         except InputError as error:
-            failures[one.name] = str(error)
-        else:
-            if progress:
-                progress(maps[-1])
+            return one.name, error
+
+    maps = []
+    with side_by_side(len(visits[0].candidates), choose_device(settings.get("device", "auto"))) as mapped:
+        for name, outcome in mapped(attempt, visits[0].slices(failures, sequence)):
+            if isinstance(outcome, InputError):
+                failures[name] = str(outcome)
+            else:
+                maps.append(outcome)
+                if progress:
+                    progress(outcome)
     if not maps:
         raise InputError("no series could be mapped. " + " ".join(f"{name}: {why}." for name, why in failures.items()))
     return Study(tuple(maps), choices or StudyChoices(), failures)

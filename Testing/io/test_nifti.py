@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from scipy.spatial.transform import Rotation
 
 from t1moco.geometry import Geometry
-from t1moco.io.nifti import NiftiFile, read_image, write_images
+from t1moco.io.nifti import NiftiFile, image_writer, read_image
 
 FLIP = np.diag([-1, -1, 1, 1])
 QUICK = settings(max_examples=50, deadline=None, suppress_health_check=[HealthCheck.function_scoped_fixture])
@@ -50,7 +50,8 @@ def test_files_are_read_as_nibabel_reads_them(tmp_path, affine, version, order, 
 def test_nibabel_reads_what_we_write(tmp_path, affine, kind, shape):
     array = np.random.default_rng(0).uniform(0, 200, shape).astype(kind)
     array.flat[0] = np.nan if kind == "f4" else 0
-    write_images(tmp_path, {"a": array}, Geometry(affine, 8), [])
+    with image_writer() as write_images:
+        write_images(tmp_path, {"a": array}, Geometry(affine, 8), [])
     theirs = nib.load(tmp_path / "a.nii.gz")
     np.testing.assert_array_equal(np.moveaxis(theirs.get_fdata(), (0, 1), (-1, -2)), array)
     np.testing.assert_array_equal(read_image(tmp_path, "a", Geometry(affine, 8)), array, strict=True)

@@ -1,6 +1,5 @@
 """Both papers' ablations. Each variant is a file of settings here, which overrides its models' recipes."""
 
-import shutil
 from pathlib import Path
 from typing import Any
 
@@ -8,34 +7,21 @@ from training.config import read_toml
 from training.loop import train_together
 from training.recipes import configure
 
-_SIMILARITIES = ("wls", "ncc", "mi", "ngf", "mind")
 VARIANTS = {
-    "rsmoco": (*_SIMILARITIES, "no-affn", "no-segn", "no-cbam", "no-bloc"),
+    "regn": ("wls", "ncc", "mi", "ngf", "mind", "no-affn", "no-segn", "no-cbam", "no-bloc"),
     "disq": ("disq", "dis", "dis-anatomy", "dis-projector", "papers-code"),
 }
 _BUDGETS: dict[str, dict[str, Any]] = {
-    "affn": {"steps": 200, "series": 16},
-    "regn": {"steps": 300, "series": 8},
-    "disq": {"steps": 250, "series": 8},
+    "regn": {"steps": 300, "series": 2, "crop": 64},
+    "disq": {"steps": 200, "series": 2, "size": 64},
 }
+"""Small enough for a CPU."""
 
 
-def ablate(method: str, seed: int, out: Path, **chosen: Any) -> None:
-    """Trains every variant of a method from the same batches, each into `out`/VARIANT/SEED."""
-
-    def train(model: str, variants: tuple[str, ...]) -> None:
-        common = _BUDGETS[model] | {"seed": seed, "validations": 1, "draw_ahead": 16} | chosen
-        files = {variant: read_toml(Path(__file__).with_name(f"{variant}.toml")) for variant in variants}
-        train_together([configure(model, **common | own | {"out": folder(name)}) for name, own in files.items()])
-
-    def folder(variant: str) -> Path:
-        return out / variant / str(seed)
-
-    if method == "disq":
-        train("disq", VARIANTS[method])
-        return
-    train("affn", _SIMILARITIES)
-    for variant in set(VARIANTS[method]) - set(_SIMILARITIES):
-        folder(variant).mkdir(parents=True, exist_ok=True)
-        shutil.copy(folder("wls") / "affn.safetensors", folder(variant))
-    train("regn", VARIANTS[method])
+def ablate(model: str, seed: int, out: Path, **chosen: Any) -> None:
+    """Trains every variant of a model from the same batches, each into `out`/VARIANT/SEED."""
+    common = _BUDGETS[model] | {"seed": seed, "validations": 2, "draw_ahead": 2, "mixed_precision": False} | chosen
+    files = {variant: read_toml(Path(__file__).with_name(f"{variant}.toml")) for variant in VARIANTS[model]}
+    train_together(
+        [configure(model, **common | own | {"out": out / variant / str(seed)}) for variant, own in files.items()]
+    )

@@ -18,7 +18,7 @@ if __name__ == "__main__":
     try:
         chosen = read_toml(arguments.config) if arguments.config else {}
         for seed in range(arguments.seeds):
-            for method in VARIANTS:
-                ablate(method, seed, arguments.out, **chosen | {"anatomy": arguments.anatomy})
+            for model in VARIANTS:
+                ablate(model, seed, arguments.out, **chosen | {"anatomy": arguments.anatomy})
     except (InputError, OSError) as error:
         sys.exit(f"training: {error}")

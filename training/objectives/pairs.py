@@ -4,6 +4,7 @@ from abc import abstractmethod
 from dataclasses import dataclass, replace
 
 from torch import Tensor
+from torch.nn import functional
 
 from t1moco.fields import compose, jacobian, warp
 from t1moco.networks.grid import PIXEL_MM
@@ -32,6 +33,11 @@ class Side:
     def moved(self, fields: Tensor) -> "Side":
         motion = None if self.motion is None else compose(self.motion, fields)
         return replace(self, look=warp(self.look, fields), labels=warp(self.labels, fields), motion=motion)
+
+    def middle(self, size: int) -> "Side":
+        margins = [(size - self.look.shape[-1]) // 2] * 4
+        images = {name: each for name, each in vars(self).items() if each is not None and each.ndim == 4}
+        return replace(self, **{name: functional.pad(each, margins) for name, each in images.items()})
 
 
 def pairs_of(batch: Batch, frames: Tensor | None = None) -> tuple[Side, Side]:

@@ -1,6 +1,6 @@
 """AffN, RegN, and RegN and SegN in turn. Equations are those of the RS-MOCO paper."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import torch
 from torch import Tensor
@@ -74,6 +74,12 @@ class Affine(Pairwise):
         return affine_losses(moving, fixed, self.run(self.affn, moving.look, fixed.look), self.config)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Segmented(Batch):
+    found: Tensor
+    """SegN's labels, made once for all the variants that learn from this batch."""
+
+
 class Deformable(Pairwise):
     """RegN, while SegN stays as it is."""
 
@@ -103,12 +109,18 @@ class Deformable(Pairwise):
         """Soft labels of single frames."""
         return self.run(self.segn, lone_evidence(look)).softmax(1)[:, 1:]
 
+    @torch.no_grad()
+    def found_in(self, batch: Batch) -> Tensor:
+        return self.segment(looks(batch.frames, series_level(batch.frames)).flatten(0, 1)).reshape(batch.labels.shape)
+
+    def simulate(self, anatomy: Slices) -> Batch:
+        batch, segn_stays = super().simulate(anatomy), "segn" not in self.networks
+        return Segmented(**vars(batch), found=self.found_in(batch)) if self.config.weak_dice and segn_stays else batch
+
     def losses(self, batch: Batch) -> Terms:
         if self.config.weak_dice:
-            with torch.no_grad():
-                found = self.segment(looks(batch.frames, series_level(batch.frames)).flatten(0, 1))
-            batch = replace(batch, labels=found.reshape(batch.labels.shape))
-        x, y = self.prealigned(batch)
+            batch = replace(batch, labels=batch.found if isinstance(batch, Segmented) else self.found_in(batch))
+        x, y = (side.middle(self.config.crop or self.config.size) for side in self.prealigned(batch))
         forward, backward = self.run(self.regn, x.look, y.look)
         return deformable_losses(x, y, forward, backward, self.config)
 
@@ -143,8 +155,8 @@ class Alternating(Deformable):
         return segmentation_losses(self, self.segn, batch)[0] | self._semi_supervised(batch)
 
     def scores(self, batch: Batch) -> Terms:
-        found = self.segment(looks(batch.frames, series_level(batch.frames)).flatten(0, 1))
-        overlap = dice((found > 0.5).float(), (batch.labels.flatten(0, 1) > 0.5).float())[:, 1].mean()
+        found, labels = ((each.flatten(0, 1) > 0.5).float() for each in (self.found_in(batch), batch.labels))
+        overlap = dice(found, labels)[:, 1].mean()
         return super().scores(batch) | segmentation_scores(self, self.segn, batch) | {"frame_wall_dice": overlap}
 
     def _semi_supervised(self, batch: Batch) -> Terms:

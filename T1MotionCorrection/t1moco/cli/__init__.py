@@ -1,6 +1,7 @@
 """The `t1moco` command. Each command is a module whose `add_parser` sets `run`, which may return an exit status."""
 
 import argparse
+import atexit
 import gc
 import sys
 from collections.abc import Sequence
@@ -27,6 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
     # At its usual pace, the collector spends half a second on the objects that the big imports create.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     try:
         return arguments.run(arguments) or 0
     except (InputError, OSError) as error:

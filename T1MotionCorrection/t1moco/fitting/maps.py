@@ -12,7 +12,7 @@ from t1moco.fitting.neighbours import PixelSize, shared_recovery, with_shared_po
 from t1moco.fitting.pixels import Fit, Pixels
 from t1moco.fitting.projection import Solution, total
 
-_CPU_CHUNK = 16384  # pixels whose working arrays stay in the cache
+_CPU_CHUNK = 16400  # pixels whose working arrays stay in the cache; with a power of two, their rows would collide there
 
 
 def fit(

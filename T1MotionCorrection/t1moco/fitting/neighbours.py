@@ -29,7 +29,7 @@ _FARTHEST_DEPTH = 0.6
 def with_shared_polarity(
     pixels: Pixels, own: Solution, shape: torch.Size, pixel_mm: PixelSize, negated: Tensor | None = None
 ) -> Solution:
-    """Takes the neighbours' polarity wherever the pixel's own does not fit decisively better.
+    """Changes `own` to the neighbours' polarity wherever the pixel's own does not fit decisively better.
 
     That is to negate the first `negated` samples: by default, as many as nearly all the neighbours do, and only
     where that changes log T1* by `_SPECK`. Scanners take each pixel's own polarity, and our maps should be like theirs.
@@ -46,7 +46,7 @@ def with_shared_polarity(
     taken = (doubted.cost(other) - cost[:, odd] < _OWN_EVIDENCE * variance)[0]
     if specks_only:
         taken &= (other.log_t1_star - own.log_t1_star[:, odd])[0].abs() > _SPECK
-    return Solution(*(old.index_copy(1, odd[taken], new[:, taken]) for old, new in zip(own, other, strict=True)))
+    return Solution(*(old.index_copy_(1, odd[taken], new[:, taken]) for old, new in zip(own, other, strict=True)))
 
 
 def shared_recovery(

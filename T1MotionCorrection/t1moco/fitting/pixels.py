@@ -105,7 +105,7 @@ class Pixels:
         skipped = torch.full_like(residual[:1], self.parameters - 1, dtype=torch.long)
         if self.weights is not None:
             residual, skipped = residual * self.weights.sign(), skipped + total(self.weights == 0)
-        ascending, last = residual.abs().T.contiguous().sort().values.T, len(residual) - 1
+        ascending, last = _sort(residual.abs()), len(residual) - 1
         middle = torch.cat([(skipped + last) // 2, (skipped + last + 1) // 2]).clamp(max=last)
         return mean(ascending.gather(0, middle)) / 0.6745
 
@@ -121,3 +121,13 @@ class Pixels:
             count = len(self.times) if weights is None else total(weights)
             gradient = by_turn * gradient + by_curve / tangent.curve_norm * tangent.curve + by_offset / count
         return total(gradient.square(), None if weights is None else weights.square()).sqrt()
+
+
+def _sort(values: Tensor) -> Tensor:
+    """(time, pixel), in place, by odd-even transposition. Torch's own sort takes one pixel at a time."""
+    for step in range(len(values)):
+        low, high = values[step % 2 : -1 : 2], values[step % 2 + 1 :: 2]
+        smaller = torch.minimum(low, high)
+        torch.maximum(low, high, out=high)
+        low.copy_(smaller)
+    return values

@@ -6,8 +6,9 @@ SimpleITK does not serve here: it turns NaN into 0, fills a truncated file with 
 import gzip
 import math
 import zlib
-from collections.abc import Collection, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from dataclasses import dataclass
 from io import SEEK_END, BufferedIOBase
 from pathlib import Path
@@ -55,7 +56,10 @@ _MILLIMETRES = 2
 _MM_PER_UNIT = {1: 1000.0, 3: 0.001}
 _EXTENSION_FLAG = bytes(4)
 _GZIP = 31
-_SAMPLED, _WORTH_PACKING = 101, 0.7
+_SAMPLED, _WORTH_PACKING = 101, 0.25
+_THREADS = 4
+
+WriteImages = Callable[[Path, Mapping[str, np.ndarray], Geometry, Collection[str]], None]
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,7 +124,7 @@ def _unpacked(path: Path) -> BufferedIOBase:
 
 
 def read_image(folder: Path, stem: str, geometry: Geometry) -> np.ndarray:
-    """What `write_images` wrote, also if another program saved it again with its axes reversed or in another order.
+    """What `image_writer` wrote, also if another program saved it again with its axes reversed or in another order.
 
     A damaged file raises ValueError.
     """
@@ -147,16 +151,25 @@ def _reoriented(values: np.ndarray, to_ours: np.ndarray, path: Path) -> np.ndarr
     return values.transpose(*axes, *range(3, values.ndim))[tuple(slice(None, None, step) for step in steps)]
 
 
-def write_images(
-    folder: Path, images: Mapping[str, np.ndarray], geometry: Geometry, synthetic: Collection[str]
-) -> None:
-    """Writes `<stem>.nii.gz` for each. The synthetic ones say so in their headers."""
+def read_images(folder: Path, stems: Sequence[str], geometry: Geometry) -> dict[str, np.ndarray]:
+    with ThreadPoolExecutor(_THREADS) as pool:
+        return dict(zip(stems, pool.map(lambda stem: read_image(folder, stem, geometry), stems), strict=True))
 
-    def write(stem: str) -> None:
-        _write(folder / f"{stem}.nii.gz", images[stem], geometry, "SYNTHETIC" * (stem in synthetic))
 
-    with ThreadPoolExecutor(4) as pool:
-        list(pool.map(write, images))
+@contextmanager
+def image_writer() -> Iterator[WriteImages]:
+    """Gives a function that writes `<stem>.nii.gz` for each image, in the background. The block's end waits for all."""
+    started: list[Future[None]] = []
+
+    def write(folder: Path, images: Mapping[str, np.ndarray], geometry: Geometry, synthetic: Collection[str]) -> None:
+        for stem, image in images.items():
+            description = "SYNTHETIC" * (stem in synthetic)
+            started.append(pool.submit(_write, folder / f"{stem}.nii.gz", image, geometry, description))
+
+    with ThreadPoolExecutor(_THREADS) as pool:
+        yield write
+    for each in started:
+        each.result()
 
 
 def _write(path: Path, array: np.ndarray, geometry: Geometry, description: str) -> None:
@@ -183,11 +196,12 @@ def _write(path: Path, array: np.ndarray, geometry: Geometry, description: str) 
     }
     for name, value in fields.items():
         header[name] = value
-    # Noisy floats hold no repeats to search for: run-length coding packs them as well, and several times faster.
-    # Those that would hardly shrink, as a sample tells, are not packed at all.
-    content = values.tobytes("F")
-    sample = np.frombuffer(content, values.dtype)[::_SAMPLED].tobytes()
+    # Run-length coding packs labels and blank parts, and quickly. Noisy floats would shrink too little for its time.
+    planes = [values[..., *at[::-1]].T for at in np.ndindex(values.shape[:1:-1])]
+    sample = b"".join(plane[::_SAMPLED].tobytes() for plane in planes)
     level = int(len(zlib.compress(sample, 1)) < _WORTH_PACKING * len(sample))
     packer = zlib.compressobj(level, wbits=_GZIP, strategy=zlib.Z_RLE)
     with path.open("wb") as file:
-        file.writelines([packer.compress(header.tobytes() + _EXTENSION_FLAG), packer.compress(content), packer.flush()])
+        file.write(packer.compress(header.tobytes() + _EXTENSION_FLAG))
+        file.writelines(packer.compress(np.ascontiguousarray(plane).data) for plane in planes)
+        file.write(packer.flush())

@@ -12,7 +12,7 @@ from t1moco.analysis.measured import Map
 from t1moco.errors import InputError
 from t1moco.io import dicom, schema
 from t1moco.io.dicom.provenance import read_source
-from t1moco.io.nifti import read_image, write_images
+from t1moco.io.nifti import WriteImages, image_writer, read_images
 from t1moco.io.report.html import to_html
 from t1moco.io.report.series_report import series_report
 from t1moco.io.schema import RECORD, Record
@@ -21,13 +21,14 @@ from t1moco.io.tables import write_measurements
 
 def write(measured: Map, folder: Path) -> None:
     """Into a folder that `staging.staged` gave."""
-    write_map(measured, folder)
-    dicom.write(folder / "dicom", dicom.objects(measured))
-    write_measurements(folder / "measurements.csv", measured)
-    (folder / "report.html").write_text(to_html(series_report(measured)), encoding="utf-8")
+    with image_writer() as write_images:
+        write_map(measured, folder, write_images)
+        dicom.write(folder / "dicom", dicom.objects(measured))
+        write_measurements(folder / "measurements.csv", measured)
+        (folder / "report.html").write_text(to_html(series_report(measured)), encoding="utf-8")
 
 
-def write_map(measured: Map, folder: Path) -> None:
+def write_map(measured: Map, folder: Path, write_images: WriteImages) -> None:
     """The images and report.json alone."""
     record, images = schema.encode(measured)
     if (segments := measured.measurements.layout.segments).any():
@@ -45,7 +46,7 @@ def read(folder: Path, exported: list[Path] | None = None) -> Map:
     with intact(folder):
         record = read_record(folder)
         geometry = schema.decode_geometry(record["geometry"])
-        images = {stem: read_image(folder, stem, geometry) for stem in record["images"]}
+        images = read_images(folder, record["images"], geometry)
         stored = schema.decode(record, images, None)
         if exported is None:
             exported = sorted(

@@ -4,22 +4,25 @@ from functools import lru_cache
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
-from t1moco.fields import jacobian, pixel_grid, sample
-from t1moco.smoothing import blur
+from t1moco.fields import jacobian, pixel_grid
+from t1moco.smoothing import Banded, blur
 
 _SMALLEST_JACOBIAN = 0.05
 
 
 def resample(frames: Tensor, fields: Tensor) -> Tensor:
     """Moves (frame, y, x) by cubic B-spline interpolation. A frame with a zero field comes back bit for bit."""
-    moving = fields.flatten(1).abs().amax(1) > 0
-    if not moving.any():
+    moving = fields.flatten(1).any(1).tolist()
+    if not any(moving):
         return frames
     height, width = frames.shape[-2:]
-    coefficients = _prefilter(height).to(frames) @ frames[moving] @ _prefilter(width).to(frames).T
-    points = fields[moving] + pixel_grid(height, width, frames.device)
-    return frames.index_put((moving,), torch.cat([_spline(*pair) for pair in zip(coefficients, points, strict=True)]))
+    y, x = (_prefilter(size, frames.device, frames.dtype) for size in (height, width))
+    coefficients, grid = y.along_y(x.along_x(frames)), pixel_grid(height, width, frames.device)
+    return torch.stack(
+        [_spline(coefficients[i], fields[i] + grid) if moves else frames[i] for i, moves in enumerate(moving)]
+    )
 
 
 def in_view(fields: Tensor) -> Tensor:
@@ -31,25 +34,31 @@ def in_view(fields: Tensor) -> Tensor:
 
 
 @lru_cache(maxsize=8)
-def _prefilter(size: int) -> Tensor:
+def _prefilter(size: int, device: torch.device, dtype: torch.dtype) -> Banded:
     """The matrix from samples to spline coefficients, with the border continued."""
     neighbours = torch.ones(size - 1, dtype=torch.float64)
     spline = 4 * torch.eye(size, dtype=torch.float64) + neighbours.diag(1) + neighbours.diag(-1)
     spline[0, 0] = spline[-1, -1] = 5
     inverse = torch.linalg.inv(spline / 6)
-    return inverse.where(inverse.abs() > 1e-12, 0).float()  # subnormal numbers are very slow
+    return Banded(inverse.where(inverse.abs() > 1e-8, 0).to(device, dtype))
 
 
 def _spline(coefficients: Tensor, points: Tensor) -> Tensor:
     """Each pair of the four taps along an axis is one linear lookup between them (Sigg and Hadwiger, 2005)."""
     whole = points.floor()
     t = points - whole
-    outer_right = t**3 / 6
-    left = (1 - t) ** 3 / 6 + (inner_left := 2 / 3 - t**2 + 3 * outer_right)
-    taps = ((left, whole - 1 + inner_left / left), (1 - left, whole + 1 + outer_right / (1 - left)))
-    weights = torch.stack([x[0] * y[1] for x, _ in taps for y, _ in taps])
-    lookups = torch.stack([torch.stack([x[0], y[1]]) for _, x in taps for _, y in taps])
-    return (weights[:, None] * sample(coefficients.expand(4, 1, -1, -1), lookups)).sum(0)
+    outer_left, outer_right = (1 - t).pow_(3).div_(6), t.pow(3).div_(6)
+    inner_left = outer_right.mul(3).addcmul_(t, t, value=-1).add_(2 / 3)
+    left = outer_left.add_(inner_left)
+    right = 1 - left
+    scale = 2 / points.new_tensor(coefficients.shape[::-1])[:, None, None]
+    taps = torch.stack([whole.addcdiv(inner_left, left).sub_(0.5), whole.addcdiv_(outer_right, right).add_(1.5)])
+    x, y = taps.mul_(scale).sub_(1).unbind(1)
+    # Complex numbers are the quickest way to interleave x and y.
+    lookups = torch.view_as_real(torch.complex(x, y[:, None])).flatten(0, 2)[None]
+    seen = functional.grid_sample(coefficients[None, None], lookups, padding_mode="border", align_corners=False)
+    rows = torch.lerp(*seen.view(2, 2, *t.shape[1:]).unbind(1), right[0])
+    return torch.lerp(*rows, right[1])
 
 
 def unfold(fields: Tensor) -> tuple[Tensor, Tensor]:

@@ -3,6 +3,7 @@ from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
 
 def double_convolution(inputs: int, outputs: int, stride: int = 1) -> nn.Sequential:
@@ -32,6 +33,26 @@ def channels_last(images: Tensor) -> Tensor:
     return images.contiguous(memory_format=torch.channels_last)
 
 
+def for_inference(network: nn.Module) -> nn.Module:
+    """Frozen, with each batch normalisation folded into the convolution before it."""
+    network.eval().requires_grad_(False)
+    for layers in [each for each in network.modules() if isinstance(each, nn.Sequential)]:
+        for i, (first, second) in enumerate(pairwise(list(layers))):
+            if isinstance(first, nn.Conv2d) and isinstance(second, nn.BatchNorm2d):
+                layers[i], layers[i + 1] = nn.utils.fuse_conv_bn_eval(first, second), nn.Identity()
+    return network.requires_grad_(False).to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+class Pointwise(nn.Conv2d):
+    """A 1 × 1 convolution, as the matrix product that a CPU does sooner."""
+
+    def __init__(self, inputs: int, outputs: int, bias: bool = True) -> None:
+        super().__init__(inputs, outputs, 1, bias=bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        return functional.linear(input.permute(0, 2, 3, 1), self.weight.flatten(1), self.bias).permute(0, 3, 1, 2)
+
+
 class CBAM(nn.Module):
     """Attention over channels, then over places (Woo et al., ECCV 2018)."""
 
@@ -41,7 +62,12 @@ class CBAM(nn.Module):
         self.places = nn.Conv2d(2, 1, 7, padding=3)
 
     def forward(self, x: Tensor) -> Tensor:
-        x = x * (self.channels(x.mean((2, 3), keepdim=True)) + self.channels(x.amax((2, 3), keepdim=True))).sigmoid()
+        x = (
+            x
+            * (
+                self.channels(x.mean((2, 3), keepdim=True)) + self.channels(functional.max_pool2d(x, x.shape[2:]))
+            ).sigmoid()
+        )
         return x * self.places(torch.cat([x.mean(1, keepdim=True), x.amax(1, keepdim=True)], 1)).sigmoid()
 
 

@@ -41,10 +41,14 @@ class FoundRing:
 
     def labels(self, shape: tuple[int, ...], pixel_mm: tuple[float, float]) -> np.ndarray:
         """(y, x)"""
-        x, y = (np.indices(shape)[::-1] + 0.5) * np.reshape(pixel_mm, (2, 1, 1)) - self.centre_mm[:, None, None]
+        x, y = ((np.arange(n) + 0.5) * mm - at for n, mm, at in zip(shape[::-1], pixel_mm, self.centre_mm, strict=True))
+        columns, rows = (np.abs(along) < self.radii_mm.max() for along in (x, y))
+        x, y = x[columns], y[rows, None]
         angles, radii = np.degrees(np.arctan2(y, x)), np.hypot(x, y)
         pool, ventricle = (radii < np.interp(angles, _ANGLES, each, period=360) for each in self.radii_mm)
-        return np.where(pool, POOL, MYOCARDIUM * ventricle).astype(np.uint8)
+        labels = np.zeros(shape, np.uint8)
+        labels[np.ix_(rows, columns)] = np.where(pool, POOL, MYOCARDIUM * ventricle)
+        return labels
 
 
 def find_ring(

@@ -1,6 +1,6 @@
 """SeriesN: registers all of a slice's frames at once, whatever their number and order.
 
-Every frame runs through the same small U-Net, and each block lets it hear the others. The network is applied again
+Every frame runs through the same small U-Net, and each block mixes in the others. The network is applied again
 to the frames that it has moved. Frames are (series, frame, y, x) in ascending time.
 """
 
@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from t1moco.fields import compose, resize, warp
-from t1moco.networks.blocks import channels_last, start_small
+from t1moco.networks.blocks import Pointwise, channels_last, start_small
 from t1moco.networks.inputs import looks, series_level
 
 _WIDTHS = (32, 64, 96)
@@ -17,8 +17,8 @@ _BLOCK_WIDTHS = (32, 64, 96, 96, 96, 64)
 _TYPICAL_T1_MS = (150, 400, 1000, 2500, 6000)
 
 
-class Kinship(nn.Module):
-    """From the times alone: a code for each frame, and for each block how much a frame heeds each other one."""
+class FrameAttention(nn.Module):
+    """From the times alone: a code for each frame, and each block's attention weights between the frames."""
 
     def __init__(self, heads: int) -> None:
         super().__init__()
@@ -46,23 +46,23 @@ def _as_images(x: Tensor) -> Tensor:
 
 
 class Exchange(nn.Module):
-    """A residual block in which a frame meets the frames that it heeds, and the mean of all."""
+    """A residual block in which a frame is mixed with those that it attends to, and with the mean of all."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
         self.own = nn.Conv2d(width, width, 3, padding=1)
-        self.told = nn.Conv2d(width, width, 1, bias=False)
+        self.told = Pointwise(width, width, bias=False)
         self.common = nn.Conv2d(width, 2 * width, 3, padding=1)
         self.timing = nn.Linear(32, width)
-        self.out = nn.Conv2d(width, width, 1)
+        self.out = Pointwise(width, width)
 
-    def forward(self, x: Tensor, code: Tensor, heed: Tensor) -> Tensor:
+    def forward(self, x: Tensor, code: Tensor, attention: Tensor) -> Tensor:
         count = code.shape[1]
         own, told = _by_frame(self.own(x), count), _by_frame(self.told(x), count)
         shift, gate = _by_frame(self.common(_as_images(_by_frame(x, count).mean(1, keepdim=True))), 1).chunk(2, -1)
         # One block-diagonal matrix for the whole batch is far quicker on a GPU than many thin products.
-        apart = torch.eye(len(heed), device=x.device)[:, None, :, None]
-        mixing = (apart * heed.softmax(-1)[:, :, None]).view(len(x), len(x)).to(own.dtype)
+        apart = torch.eye(len(attention), device=x.device)[:, None, :, None]
+        mixing = (apart * attention.softmax(-1)[:, :, None]).view(len(x), len(x)).to(own.dtype)
         heard = torch.addmm(own.reshape(len(x), -1), mixing, told.reshape(len(x), -1)).view_as(own)
         hidden = heard.add_(shift).add_(self.timing(code)[:, :, None, None]).relu_() * (2 * gate.sigmoid())
         return self.out(_as_images(hidden)).add_(x)
@@ -75,12 +75,12 @@ class Correlation(nn.Module):
         super().__init__()
         self.radius = radius
         self.describe = nn.Conv2d(width, 16, 3, padding=1)
-        self.out = nn.Conv2d((2 * radius + 1) ** 2, width, 1)
+        self.out = Pointwise((2 * radius + 1) ** 2, width)
 
-    def forward(self, x: Tensor, heed: Tensor) -> Tensor:
-        count, side = heed.shape[1], 2 * self.radius + 1
+    def forward(self, x: Tensor, attention: Tensor) -> Tensor:
+        count, side = attention.shape[1], 2 * self.radius + 1
         own = functional.normalize(_by_frame(self.describe(x), count), dim=-1, eps=0.1).to(x.dtype)
-        template = (heed.mean(1).softmax(-1).to(x.dtype)[..., None, None, None] * own).sum(1).to(x.dtype)
+        template = (attention.mean(1).softmax(-1).to(x.dtype)[..., None, None, None] * own).sum(1).to(x.dtype)
         padded = functional.pad(3 * template, (0, 0, *[self.radius] * 4))
         shifted = padded.unfold(1, side, 1).unfold(2, side, 1).flatten(-2)
         matches = own.permute(0, 2, 3, 1, 4) @ shifted
@@ -91,18 +91,18 @@ class SeriesN(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         near, middle, far = _WIDTHS
-        self.kinship = Kinship(len(_BLOCK_WIDTHS) + 1)
+        self.kinship = FrameAttention(len(_BLOCK_WIDTHS) + 1)  # stored weights have this name
         self.stem = nn.Conv2d(4, near, 4, 2, 1)
         self.correlation = Correlation(near, radius=3)
         self.blocks = nn.ModuleList(Exchange(width) for width in _BLOCK_WIDTHS)
         self.down = nn.ModuleList([nn.Conv2d(near, middle, 2, 2), nn.Conv2d(middle, far, 2, 2)])
-        self.up = nn.Conv2d(far, middle, 1)
+        self.up = Pointwise(far, middle)
         self.head = start_small(nn.Conv2d(middle, 8, 3, padding=1))
 
     def forward(self, frames: Tensor, times_ms: Tensor, passes: int) -> list[Tensor]:
         """After each pass, the fields to the frames' mean position: (series, frame, 2, y/2, x/2) in those pixels."""
         halved = functional.avg_pool2d(frames, 2)
-        code, heeds = self.kinship(times_ms)
+        code, attention = self.kinship(times_ms)
         history = [halved.new_zeros(*halved.shape[:2], 2, *halved.shape[2:])]
         for _ in range(passes):
             fields = history[-1].detach().flatten(0, 1)
@@ -111,16 +111,16 @@ class SeriesN(nn.Module):
             inputs = torch.cat(
                 [looks(moved, series_level(moved)).flatten(0, 1) - 1, functional.softsign(2 * fields)], 1
             )
-            change = resize(self._change(inputs, code, heeds), *halved.shape[2:])
+            change = resize(self._change(inputs, code, attention), *halved.shape[2:])
             history.append(compose(fields, change).view_as(history[0]))
         return history[1:]
 
-    def _change(self, inputs: Tensor, code: Tensor, heeds: Tensor) -> Tensor:
+    def _change(self, inputs: Tensor, code: Tensor, attention: Tensor) -> Tensor:
         def block(index: int, x: Tensor) -> Tensor:
-            return self.blocks[index](x, code, heeds[index])
+            return self.blocks[index](x, code, attention[index])
 
         x = block(0, functional.leaky_relu(self.stem(channels_last(inputs)), 0.3, inplace=True))
-        x = block(1, self.down[0](self.correlation(x, heeds[-1])))
+        x = block(1, self.down[0](self.correlation(x, attention[-1])))
         far = block(4, block(3, block(2, self.down[1](x))))
         x = block(5, x + functional.interpolate(self.up(far), scale_factor=2, mode="bilinear").to(x.dtype))
         change = functional.pixel_shuffle(self.head(x).float().contiguous(), 2)

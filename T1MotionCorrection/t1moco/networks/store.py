@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+import threading
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
@@ -14,6 +15,7 @@ from safetensors.torch import load, save
 from torch import nn
 
 from t1moco.errors import InputError
+from t1moco.networks.blocks import for_inference
 from t1moco.networks.disq import DisQ
 from t1moco.networks.ringn import RingN
 from t1moco.networks.rsmoco import AffN, RegN, SegN, VoxelMorph
@@ -22,6 +24,7 @@ from t1moco.staging import staged_file
 
 BUNDLED = Path(__file__).parents[1] / "weights"
 FORMAT_VERSION = "1"
+_READING = threading.Lock()  # slices side by side would each read the file
 DESIGNS: dict[str, type[nn.Module]] = {
     "affn": AffN,
     "regn": RegN,
@@ -90,7 +93,8 @@ class Networks:
 
     def get(self, name: str, device: torch.device) -> Any:
         file = find(name, self._folder)
-        network, digest = _ready(name, file, file.stat().st_mtime_ns, device)
+        with _READING:
+            network, digest = _ready(name, file, file.stat().st_mtime_ns, device)
         self.versions[name] = f"{'bundled' if file.parent == BUNDLED else 'own'} {digest[:12]}"
         return network
 
@@ -98,7 +102,7 @@ class Networks:
 @lru_cache(maxsize=16)
 def _ready(name: str, file: Path, _changed: int, device: torch.device) -> tuple[nn.Module, str]:
     network, _ = read(name, file)
-    return network.eval().requires_grad_(False).to(device), hashlib.sha256(file.read_bytes()).hexdigest()
+    return for_inference(network).to(device), hashlib.sha256(file.read_bytes()).hexdigest()
 
 
 def choose_device(name: str = "auto") -> torch.device:

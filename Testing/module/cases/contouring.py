@@ -127,7 +127,8 @@ def test_a_file_or_a_segmentation_gives_the_engines_own_figures(desk, tmp_path):
     stored = scans.corrected(desk, tmp_path / "in")
     theirs = np.roll(scans.true_labels(desk, stored.truth), 1, 2)
     expected = compare(contours.labels(desk.scan), theirs, desk.scan.geometry.pixel_mm, desk.scan.result.values).mean
-    nifti.write_images(tmp_path, {"theirs": theirs}, desk.scan.geometry, ())
+    with nifti.image_writer() as write_images:
+        write_images(tmp_path, {"theirs": theirs}, desk.scan.geometry, ())
     desk.click("import files", [str(tmp_path / "theirs.nii.gz")])
     from_file = desk.user.read_table("comparison")
     figures = [from_file[-1][heading] for heading in ("Dice", "HD epi, mm", "ΔT1, ms")]

@@ -45,8 +45,9 @@ def structured_report(
             observer_device_context=hd.sr.ObserverContext(codes.DCM.Device, device)
         ),
         procedure_reported=Code("25056-3", "LN", "MRI unspecified body region"),
-        imaging_measurements=groups,
+        imaging_measurements=groups[:1],
     )
+    measurements = report[0].ContentSequence[-1]
     evaluations = hd.sr.ContainerContentItem(
         Code("C0034375", "UMLS", "Qualitative Evaluations"), False, None, "CONTAINS"
     )
@@ -59,6 +60,8 @@ def structured_report(
     report[0].ContentSequence.append(evaluations)
     series = export.series("measurements", title)
     document = hd.sr.ComprehensiveSR(evidence=evidence, content=report[0], **instance_arguments(series))
+    # The constructor copies and searches all that it is given, and the other groups refer to no further object.
+    measurements.ContentSequence.extend([group[0] for group in groups[1:]])
     document.update(export.patient_and_study())
     document.update(series)
     return document

@@ -44,20 +44,19 @@ def to_pixels(values: np.ndarray, quantity: Quantity) -> np.ndarray:
 
 def frame_images(export: Export, correction: Correction) -> list[Dataset]:
     """The corrected frames with their times. Dropped frames are left out, so that no other program fits them."""
-    frames = np.nan_to_num(correction.corrected, posinf=0, neginf=0)
-    lowest, peak = float(frames.min()), float(np.abs(frames).max()) or 1.0
+    frames = correction.corrected
+    lowest = float(np.nanmin(frames))
+    peak = max(float(np.nanmax(frames)), -lowest) or 1.0
     step = 1.0 if 255 <= peak <= _LARGEST_SIGNED else 10.0 ** np.ceil(np.log10(peak / _LARGEST_SIGNED))
     moved = correction.settings.method != "none"
     kinds = ["R" if correction.series.signed else "M", *["MOCO"] * moved]
     series = _series(export, "corrected", "Corrected frames" if moved else "Frames", kinds, step, (lowest, peak))
     series.ScanningSequence = ["GR", "IR"]
-    stored = np.rint(frames / step).astype("<i2" if lowest < 0 else "<u2")
     images: list[Dataset] = []
-    for k, frame in np.ndindex(stored.shape[:2]):
+    for k, frame in np.ndindex(frames.shape[:2]):
         if frame not in correction.settings.dropped.get(k, ()):
-            images.append(
-                _image(export, series, len(images) + 1, k, export.sources(k)[frame : frame + 1], stored[k, frame])
-            )
+            stored = np.rint(np.nan_to_num(frames[k, frame]) / step).astype("<i2" if lowest < 0 else "<u2")
+            images.append(_image(export, series, len(images) + 1, k, export.sources(k)[frame : frame + 1], stored))
             (images[-1].InversionTime,) = items.decimals([float(correction.series.times_ms[k, frame])])
     return images
 

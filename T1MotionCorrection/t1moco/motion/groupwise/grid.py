@@ -10,7 +10,7 @@ from torch.nn import functional
 
 from t1moco.fields import pixel_grid
 from t1moco.motion.task import Task
-from t1moco.smoothing import blur, filter_leading, gaussian_matrix, interpolate
+from t1moco.smoothing import blur, filter_leading, gaussian, interpolate
 
 ANTIALIAS_PIXELS = 0.4
 
@@ -66,8 +66,8 @@ class Grid:
 
     def pooled(self, values: Tensor, sigma_mm: float) -> Tensor:
         """The Gaussian mean of (row, column, …) values around each cell."""
-        along_y = gaussian_matrix(self.shape[0], sigma_mm / self.cell_mm[1], self.device)
-        along_x = gaussian_matrix(self.shape[1], sigma_mm / self.cell_mm[0], self.device)
+        along_y = gaussian(self.shape[0], sigma_mm / self.cell_mm[1], self.device).matrix
+        along_x = gaussian(self.shape[1], sigma_mm / self.cell_mm[0], self.device).matrix
         return filter_leading(values, along_y, along_x)
 
     def to_nodes(self, fields: Tensor) -> Tensor:

@@ -21,15 +21,16 @@ TYPICAL_DISTANCE_MM = (0.3, 0.7)
 def keep_proven(similarity: Similarity, recovery: Recovery, nodes: Tensor, reference: int) -> Tensor:
     """Returns each frame to the frames' median position, wherever its departure is of too little use."""
 
-    def misfit(nodes: Tensor) -> Tensor:
-        """The curve knows a null band from motion. The mixes still speak with few frames, or with a spoilt one."""
-        return similarity.log_variance(nodes) + recovery.variance(nodes).log()
-
     grid = similarity.grid
     median = nodes.quantile(0.5, dim=-1, keepdim=True)
     departures = nodes - median
-    joint_gain = misfit(median.expand_as(nodes)) - misfit(nodes)
-    curvature = similarity(nodes).hessian.diagonal(dim1=3, dim2=5) / similarity.weights[..., None]
+    at_rest = median.expand_as(nodes)
+    moved, unmoved = similarity.mixes(nodes), similarity.mixes(at_rest)
+    # The curve knows a null band from motion. The mixes still speak with few frames, or with a spoilt one.
+    joint_gain = (
+        unmoved.log_variance() - moved.log_variance() + (recovery.variance(at_rest) / recovery.variance(nodes)).log()
+    )
+    curvature = moved.cost(1).hessian.diagonal(dim1=3, dim2=5)
     frame_gain = (departures[:, :, None] * curvature * departures[:, :, :, None]).sum((2, 3)) / grid.cell_pixels**2
 
     distances_mm = grid.pooled(departures.norm(dim=2), WINDOW_MM)

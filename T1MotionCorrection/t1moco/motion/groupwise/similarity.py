@@ -35,12 +35,28 @@ class Quadratic(NamedTuple):
         return Quadratic(self.gradient + other.gradient, self.hessian + other.hessian)
 
 
+class Mixes(NamedTuple):
+    """What `Grid.observe` gives, with the frames' second moments (row, column, frame, frame)."""
+
+    signal: Tensor
+    slopes: Tensor
+    moments: Tensor
+
+    def log_variance(self) -> Tensor:
+        """(row, column): the mean logarithm of the variances that the mixes leave."""
+        return self.moments.logdet() / self.moments.shape[-1]
+
+    def cost(self, weights: Tensor | float) -> Quadratic:
+        # The inverse is symmetric and comes column by column: its transpose is the layout that multiplies quickly.
+        return linearised(self.signal, self.slopes, torch.linalg.inv(self.moments).mT * weights)
+
+
 def linearised(signal: Tensor, slopes: Tensor, precision: Tensor) -> Quadratic:
     """Half the sum over a cell's pixels of signalᵀ · precision · signal, as the frames move."""
     gradient = (slopes * (precision @ signal)[:, :, None]).sum(-1)
     stacked = slopes.flatten(2, 3)
     products = (stacked @ stacked.mT).view(*gradient.shape, *gradient.shape[2:])
-    return Quadratic(gradient, products * precision[:, :, None, :, None])
+    return Quadratic(gradient, products.mul_(precision[:, :, None, :, None]))
 
 
 def noise_level(frames: Tensor) -> Tensor:
@@ -71,16 +87,10 @@ class Similarity:
         self.weights = 1 + (HEART_WEIGHT - 1) * nearness[..., None, None]
 
     def __call__(self, nodes: Tensor) -> Quadratic:
+        return self.mixes(nodes).cost(self.weights)
+
+    def mixes(self, nodes: Tensor) -> Mixes:
         signal, slopes = self.grid.observe(self._images, nodes)
-        # The inverse is symmetric and comes column by column: its transpose is the layout that multiplies quickly.
-        return linearised(signal, slopes, torch.linalg.inv(self._moments(signal, slopes)).mT * self.weights)
-
-    def log_variance(self, nodes: Tensor) -> Tensor:
-        """(row, column): the mean logarithm of the variances that the mixes leave."""
-        return self._moments(*self.grid.observe(self._images, nodes)).logdet() / nodes.shape[-1]
-
-    def _moments(self, signal: Tensor, slopes: Tensor) -> Tensor:
-        """(row, column, frame, frame)"""
         moments = signal @ signal.mT / signal.shape[-1]
         moments.diagonal(dim1=2, dim2=3).add_(error_variance(signal, slopes, self._noise)[..., None])
-        return self.grid.pooled(moments, self._window_mm)
+        return Mixes(signal, slopes, self.grid.pooled(moments, self._window_mm))

@@ -30,8 +30,12 @@ class Ring:
         wall, inside = labels == MYOCARDIUM, cavity(labels)
         if not (wall.any() and inside.any()):
             return None
-        y, x = ndimage.center_of_mass(inside)
+        y, x = np.mean(np.nonzero(inside), 1)
         return cls(wall, wall | inside, (float(x), float(y)), pixel_mm)
+
+    @property
+    def pool(self) -> np.ndarray:
+        return self.whole & ~self.wall
 
     @property
     def radius_mm(self) -> float:

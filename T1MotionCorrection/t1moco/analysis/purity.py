@@ -9,7 +9,7 @@ import numpy as np
 from scipy import ndimage
 
 from t1moco.analysis.polar import Ring
-from t1moco.analysis.regions import around, distance_mm
+from t1moco.analysis.regions import around, signed_distance_mm
 
 _BLOOD_REACH_MM, _FAT_REACH_MM = 3.2, 4.0  # into the wall; chemical shift takes fat further
 _STEEPEST = 0.04  # the share by which pure wall's T1 may change in a millimetre across it
@@ -32,7 +32,7 @@ def pure_wall(t1: np.ndarray, r2: np.ndarray | None, ring: Ring, offset_percent:
     """Near a border, a pixel is mixed if T1 slopes steeply across the wall there, or if its curve fits poorly."""
     box = around(ring.whole, 3)
     wall, spacing = ring.wall[box], np.array(ring.pixel_mm[::-1])
-    endo, epi = _depth_mm((ring.whole & ~ring.wall)[box], ring), _depth_mm(~ring.whole[box], ring)
+    endo, epi = (signed_distance_mm(each[box], ring.pixel_mm) for each in (ring.pool, ~ring.whole))
     band = wall & (np.minimum(endo, epi) >= offset_percent / 100 * (endo + epi))
     measured, mixed = np.zeros_like(ring.wall), np.zeros_like(ring.wall)
     if not band.any():
@@ -64,12 +64,6 @@ def pure_wall(t1: np.ndarray, r2: np.ndarray | None, ring: Ring, offset_percent:
     least = mixing <= np.minimum(*(beside(image, side * spacing.min(), order=0) for side in (-1, 1)))
     measured[box][band], mixed[box][band] = (mixing <= 1) | least, (mixing > 1) & least
     return Purity(measured, mixed)
-
-
-def _depth_mm(outside: np.ndarray, ring: Ring) -> np.ndarray:
-    """The signed distance from a border, with the pixels' steps smoothed out of it."""
-    signed = distance_mm(outside, ring.pixel_mm) - distance_mm(~outside, ring.pixel_mm)
-    return ndimage.gaussian_filter(signed, 0.8)
 
 
 def _filled(values: np.ndarray) -> np.ndarray:

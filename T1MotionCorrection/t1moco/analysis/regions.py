@@ -20,6 +20,11 @@ def distance_mm(mask: np.ndarray, pixel_mm: PixelSize) -> np.ndarray:
     return np.maximum(ndimage.distance_transform_edt(~mask, pixel_mm[::-1]) - min(pixel_mm) / 2, 0)
 
 
+def signed_distance_mm(mask: np.ndarray, pixel_mm: PixelSize) -> np.ndarray:
+    """From the mask's border, negative inside it, with the pixels' steps smoothed out."""
+    return ndimage.gaussian_filter(distance_mm(mask, pixel_mm) - distance_mm(~mask, pixel_mm), 0.8)
+
+
 def inner_wall(labels: np.ndarray, pixel_mm: PixelSize, offset_percent: float) -> np.ndarray:
     """The myocardium without `offset_percent` of its local thickness at each border; all of it if it has no cavity."""
     wall, inside = labels == MYOCARDIUM, cavity(labels)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import cycle
 
 from torch import Tensor
 
@@ -20,18 +21,23 @@ _RESTRAINT_ALONE = replace(groupwise.FINE, rounds=0)
 
 def affine(task: Task) -> Motion:
     window, look = _near_heart(task)
-    return anchored(task, window.extend(_to_latest(task, task.network("affn"), look)))
+    return anchored(task, window.extend(affine_fields(task, look)))
 
 
 def rsmoco(task: Task) -> Motion:
     regn = task.network("regn")
     window, look = _near_heart(task)
-    start = _to_latest(task, task.network("affn"), look) if regn.after_affine else None
-    return deformed(task, lambda moving, fixed: regn(moving, fixed)[0], window, look, start)
+    start = affine_fields(task, look) if regn.after_affine else look.new_zeros(look.shape)
+    return deformed(task, lambda moving, fixed: regn(moving, fixed)[0], window, [look], start)
 
 
 def voxelmorph(task: Task) -> Motion:
-    return deformed(task, task.network("voxelmorph"), *_near_heart(task))
+    window, look = _near_heart(task)
+    return deformed(task, task.network("voxelmorph"), window, [look], affine_fields(task, look))
+
+
+def affine_fields(task: Task, look: Tensor) -> Tensor:
+    return _to_latest(task, task.network("affn"), look)
 
 
 def heart_window(task: Task, frames: Tensor) -> Window:
@@ -39,17 +45,20 @@ def heart_window(task: Task, frames: Tensor) -> Window:
     return Window.around(heart_centre(likelihoods(task.network("segn"), frames, task.times_ms)), WINDOW, frames.shape)
 
 
-def deformed(task: Task, network: PairNetwork, window: Window, look: Tensor, start: Tensor | None = None) -> Motion:
-    """Registers looks (frame, 2, y, x) in four rounds, and takes back what the measured frames do not prove."""
-    start = look.new_zeros(look.shape) if start is None else start
-    fields = compose(start, _to_latest(task, network, warp(look, start)))
+def deformed(task: Task, network: PairNetwork, window: Window, versions: list[Tensor], start: Tensor) -> Motion:
+    """Registers the frames in four rounds, and takes back what the measured frames do not prove.
+
+    The rounds take turns among the `versions`, which are normalised images (frame, 2, y, x) of the same frames.
+    """
+    turns = cycle(versions)
+    fields = compose(start, _to_latest(task, network, warp(next(turns), start)))
     # A further round must not repeat the errors of the last. So it sees the frames in another mirror, and takes as
-    # its fixed image the mean of the later half, which has less noise than any one frame.
-    later = task.times_ms.argsort(stable=True)[-(len(look) // 2) :]
+    # its fixed image the mean of the latest third, which has less noise than any one frame.
+    latest = task.times_ms.argsort(stable=True)[-max(len(fields) // 3, 1) :]
     for axes in _MIRRORS:
-        mirrored = warp(look, fields).flip(axes)
-        signs = look.new_tensor([-1 if axis in axes else 1 for axis in (-1, -2)])[:, None, None]
-        fields = compose(fields, signs * network(mirrored, mirrored[later].mean(0).expand_as(mirrored)).flip(axes))
+        mirrored = warp(next(turns), fields).flip(axes)
+        signs = fields.new_tensor([-1 if axis in axes else 1 for axis in (-1, -2)])[:, None, None]
+        fields = compose(fields, signs * network(mirrored, mirrored[latest].mean(0).expand_as(mirrored)).flip(axes))
     return groupwise.refine(task, window.extend(fields), _RESTRAINT_ALONE)
 
 

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from t1moco.errors import InputError
-from t1moco.motion.pairwise import deformed, heart_window
+from t1moco.motion.pairwise import affine_fields, deformed, heart_window
 from t1moco.motion.reference import choose_reference
 from t1moco.motion.task import Motion, Task
 from t1moco.networks.grid import resized, to_grid
@@ -53,11 +53,13 @@ class _Disentangled:
 
 def disq(task: Task) -> Motion:
     parts = _Disentangled(task)
-    unified = parts.in_contrast_of(int(task.times_ms.argmax()))
+    # The wall stands out from the blood in the most recovered frame, and again just after the inversion.
+    unified = [parts.in_contrast_of(int(frame)) for frame in (task.times_ms.argmax(), task.times_ms.argmin())]
     window = parts.window
-    look = looks(window.cut(unified)[None], series_level(window.cut(parts.frames)[None]))[0]
-    motion = deformed(task, task.network("disq-morph"), window, look)
-    return replace(motion, generated=parts.views(unified, motion.reference))
+    level = series_level(window.cut(parts.frames)[None])
+    measured, *versions = (looks(window.cut(frames)[None], level)[0] for frames in (parts.frames, *unified))
+    motion = deformed(task, task.network("disq-morph"), window, versions, affine_fields(task, measured))
+    return replace(motion, generated=parts.views(unified[0], motion.reference))
 
 
 def disq_frozen(task: Task) -> Motion:

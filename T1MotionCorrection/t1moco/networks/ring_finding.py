@@ -26,6 +26,7 @@ _STEP_MM = 0.4
 _THINNEST_MM = 2.5
 _STIFFNESS, _SURE_SD_MM = 0.5, 1.8
 _SURE_OF_OUTFLOW = 0.8
+_SHARP_SD_MM, _WIDENING, _WIDEST_MM = 0.9, 1.5, 2.5
 _SEPTUM_SPANS, _NEAR = (35, 165), 30
 _SECTORS = 8
 _ANGLES = np.arange(RAYS) * 360 / RAYS
@@ -137,6 +138,7 @@ def _ring(fan: Fan, reading: Reading, t1: np.ndarray, pixel_mm: tuple[float, flo
     along_rays = ndimage.map_coordinates(
         t1, (rays_mm / np.reshape(pixel_mm, (2, 1, 1)) - 0.5)[::-1], order=1, cval=np.nan
     )
+    radii = _widened(radii, sd)
     radii[0] = endocardium_within(along_rays, steps_mm, radii[0])
     endo, epi = _smoothed(radii, sd)
     lacking = np.maximum(_THINNEST_MM - (epi - endo), 0) / 2
@@ -146,6 +148,12 @@ def _ring(fan: Fan, reading: Reading, t1: np.ndarray, pixel_mm: tuple[float, flo
     levels, unsure = reading.level[0].softmax(0).tolist(), (sd.max(0) * ~is_open).reshape(_SECTORS, -1).mean(1)
     sighting = Sighting(anterior, inferior, there, in_order, _rounded(levels), _rounded(unsure))
     return FoundRing(centre_mm, borders, sighting)
+
+
+def _widened(radii_mm: np.ndarray, sd_mm: np.ndarray) -> np.ndarray:
+    """Where a border is unsure, as beside a scar that looks like blood, the wall takes in the doubtful rim."""
+    inwards, outwards = (_WIDENING * (sd_mm - _SHARP_SD_MM)).clip(0, _WIDEST_MM)
+    return np.array([radii_mm[0] - np.minimum(inwards, radii_mm[0] / 4), radii_mm[1] + outwards])
 
 
 def _smoothed(radii_mm: np.ndarray, sd_mm: np.ndarray) -> np.ndarray:

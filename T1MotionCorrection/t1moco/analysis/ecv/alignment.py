@@ -1,10 +1,11 @@
-"""Aligns a post-contrast T1 map, or a T2 map, with the native one around the heart, by mutual information.
+"""Aligns a post-contrast T1 map, or a T2 map, with the native one around the heart, by its values and its contours.
 
 The deformation is a cubic polynomial: supple enough for another breath-hold, and too stiff to squeeze away a scar,
 which looks like blood after contrast.
 """
 
 import hashlib
+import math
 from dataclasses import dataclass, field
 from functools import lru_cache
 
@@ -13,15 +14,17 @@ from scipy import ndimage, optimize
 
 from t1moco.analysis.choices import Point
 from t1moco.analysis.comparison import dice
+from t1moco.analysis.ecv.matching import Cost, binned, border_cost, coarse_information, filled, information_cost, sample
 from t1moco.analysis.ecv.pairing import Partner
 from t1moco.analysis.polar import Ring
-from t1moco.analysis.regions import distance_mm
+from t1moco.analysis.regions import around, distance_mm, signed_distance_mm
 from t1moco.maps import MYOCARDIUM, T1, Quantity
 
 _MARGIN_MM, _REACH_MM, _STRIDE_MM = 6.0, 24.0, 2.0
-_BINS, _T1_RANGE_MS, _T2_RANGE_MS = 64, (150.0, 2600.0), (20.0, 300.0)
-_MOST_PIXELS = 3000
-_PROBES = np.array([(0, 0), (1e-3, 0), (0, 1e-3)])  # in pixels, for the slopes
+_SHIFTS_MM = np.mgrid[(slice(-_REACH_MM, _REACH_MM + 1, _STRIDE_MM),) * 2].reshape(2, -1).T
+_MOST_PIXELS = 2500
+_EPI_WEIGHT, _ENDO_WEIGHT = 0.5, 0.25  # in nats; after contrast, a scar can hide the endocardium
+_DESCENT = {"maxiter": 60, "ftol": 1e-5}
 _POWERS = np.array([(i, degree - i) for degree in range(4) for i in range(degree + 1)])
 _STIFFNESS = np.array([0, 0.001, 0.002, 0.002])[_POWERS.sum(1), None]  # by degree, in nats per mm²
 _LEAST_DICE, _LARGEST_WARP_MM = 0.6, 6.0
@@ -35,16 +38,16 @@ class Alignment:
     """The heart was moved or bent about as far as the method goes."""
 
     def carry(self, point: Point) -> Point:
-        x, y = (float(_sample(along, np.array([point]))[0]) for along in np.moveaxis(self.points, -1, 0))
+        x, y = (float(sample(along, np.array([point]))[0]) for along in np.moveaxis(self.points, -1, 0))
         return x, y
 
     def resampled(self, t1: np.ndarray) -> np.ndarray:
         """Cubic in R1, which ECV is linear in: linear interpolation would blur blood into a thin wall."""
-        rates, points = 1 / _filled(t1), self.points
+        rates, points = 1 / filled(t1), self.points
         # A spline rings around a wild pixel, so it is held within its neighbours' range.
-        low, high = (_sample(extreme(rates, 3), points) for extreme in (ndimage.minimum_filter, ndimage.maximum_filter))
+        low, high = (sample(extreme(rates, 3), points) for extreme in (ndimage.minimum_filter, ndimage.maximum_filter))
         cubic = ndimage.map_coordinates(rates, np.moveaxis(points, -1, 0)[::-1], mode="nearest").clip(low, high)
-        return np.where(_sample(np.isfinite(t1).astype(float), points, "constant") > 0.9, 1 / cubic, np.nan)
+        return np.where(sample(np.isfinite(t1).astype(float), points, "constant") > 0.9, 1 / cubic, np.nan)
 
     def doubt(self, ring: Ring, post_labels: np.ndarray | None) -> str | None:
         advice = "Check the contours on the aligned post-contrast map."
@@ -52,7 +55,9 @@ class Alignment:
             return f"The heart lies very differently in the two maps. {advice}"
         if post_labels is None or not post_labels.any():
             return f"The post-contrast map has no contours of its own to confirm the alignment. {advice}"
-        overlap = dice(ring.wall, _sample((post_labels == MYOCARDIUM).astype(float), self.points) > 0.5)
+        box = around(ring.whole, 10)
+        carried = sample((post_labels == MYOCARDIUM).astype(float), self.points[box])
+        overlap = dice(ring.wall[box], carried > 0.5)
         if overlap < _LEAST_DICE:
             return f"Once aligned, the two maps' walls overlap poorly (Dice {overlap:.2f}). {advice}"
         return None
@@ -67,94 +72,72 @@ class _Problem:
 def align(t1: np.ndarray, ring: Ring, other: Partner, quantity: Quantity = T1) -> Alignment:
     """A native slice (y, x) with another of its plane. Recent answers are kept: a study asks again at every change."""
     arrays = (t1, ring.whole, ring.wall, np.array([*ring.pixel_mm, *t1.shape]), other.values, other.from_native)
-    digest = hashlib.sha256(b"".join(array.tobytes() for array in arrays)).digest()
-    return _solve(_Problem(digest, (t1, ring, other.values, other.from_native, quantity)))
+    own = () if other.labels is None else (other.labels,)
+    digest = hashlib.sha256(b"".join(array.tobytes() for array in (*arrays, *own))).digest()
+    return _solve(_Problem(digest, (t1, ring, other, quantity)))
 
 
 @lru_cache(maxsize=32)
 def _solve(problem: _Problem) -> Alignment:
-    t1, ring, values, from_native, quantity = problem.parts
-    grid = np.moveaxis(np.indices(t1.shape)[::-1], 0, -1)
-    # Held level beyond the heart, where a polynomial would run away
-    x, y = np.moveaxis(((grid - ring.centre) * ring.pixel_mm / ring.radius_mm).clip(-1.4, 1.4), -1, 0)
-    basis = (x[:1, :, None] ** _POWERS[:, 0]) * (y[:, :1, None] ** _POWERS[:, 1])
-    start, per_mm = grid @ from_native[:, :2].T + from_native[:, 2], from_native[:, :2].T / np.c_[[*ring.pixel_mm]]
-    near = distance_mm(ring.whole, ring.pixel_mm) < _MARGIN_MM
+    t1, ring, other, quantity = problem.parts
+    warp = _Warp(ring, other.from_native)
+    box = around(ring.whole, math.ceil(_MARGIN_MM / min(ring.pixel_mm)) + 2)
+    near = distance_mm(ring.whole[box], ring.pixel_mm) < _MARGIN_MM
     near[near] = np.random.default_rng(0).permutation(near.sum()) < _MOST_PIXELS
-    fixed, moving = _bins(t1, T1)[near], _bins(values, quantity)
+    basis, start = (warp.along_y[box[0], None] * warp.along_x[box[1]])[near], warp.unmoved[box][near]
+    reach = (_REACH_MM + _LARGEST_WARP_MM) * np.abs(warp.per_mm).sum(0)
+    corner = (start.min(0) - reach).clip(0, np.subtract(other.values.shape[::-1], 2)).astype(int)
+    end = np.maximum(start.max(0) + reach, corner + 2).astype(int)
+    seen, start = np.s_[corner[1] : end[1], corner[0] : end[0]], start - corner
 
-    weights = np.zeros((len(_POWERS), 2))
-    weights[0] = _best_shift(fixed, moving, start[near], per_mm)
-    weights = _refined(weights, fixed, moving, start[near], basis[near], per_mm)
-    motion_mm = basis[ring.wall] @ weights
-    shift = motion_mm.mean(0)
-    is_strained = (
-        np.abs(shift).max() > _REACH_MM - _STRIDE_MM or np.hypot(*(motion_mm - shift).T).max() > _LARGEST_WARP_MM
-    )
-    return Alignment(start + basis @ weights @ per_mm, bool(is_strained))
+    fixed, moving = binned(t1[box], T1)[near], binned(other.values[seen], quantity)
+    by_values = _SHIFTS_MM[coarse_information(fixed, moving, start, _SHIFTS_MM @ warp.per_mm).argmax()]
+    costs, shifts = [information_cost(fixed, moving)], [by_values]
+    if other.labels is not None and (own := Ring.find(other.labels[seen], other.pixel_mm)):
+        for ours, theirs, weight in ((ring.whole, own.whole, _EPI_WEIGHT), (ring.pool, own.pool, _ENDO_WEIGHT)):
+            distances_mm = signed_distance_mm(ours[box], ring.pixel_mm)[near]
+            costs.append(border_cost(distances_mm, signed_distance_mm(theirs, other.pixel_mm), weight))
+        gap = np.argwhere(own.whole).mean(0)[::-1] + corner - warp.unmoved[ring.whole].mean(0)
+        by_contours = np.linalg.solve(warp.per_mm.T, gap)
+        shifts += [by_contours] * (math.dist(by_contours, by_values) > _STRIDE_MM)
 
-
-def _filled(t1: np.ndarray) -> np.ndarray:
-    """Invalid pixels take their nearest valid neighbour's value."""
-    nearest = ndimage.distance_transform_edt(~np.isfinite(t1), return_distances=False, return_indices=True)
-    return np.nan_to_num(t1[tuple(nearest)], nan=1).astype(float)
-
-
-def _bins(values: np.ndarray, quantity: Quantity) -> np.ndarray:
-    """Where the values' logarithms fall among the histogram's bins."""
-    return np.interp(np.log(_filled(values)), np.log(_T1_RANGE_MS if quantity == T1 else _T2_RANGE_MS), (0, _BINS - 1))
-
-
-def _sample(image: np.ndarray, points: np.ndarray, outside: str = "nearest") -> np.ndarray:
-    return ndimage.map_coordinates(image, np.moveaxis(points, -1, 0)[::-1], order=1, mode=outside)
+    motion_mm = warp.motion_mm(_best_weights(costs, shifts, start, basis, warp.per_mm))
+    shift = motion_mm[ring.wall].mean(0)
+    # The values alone must put the heart there too, or a wrong contour would confirm itself.
+    departures = (math.dist(shift, by_values), np.hypot(*(motion_mm[ring.wall] - shift).T).max())
+    is_strained = np.abs(shift).max() > _REACH_MM - _STRIDE_MM or max(departures) > _LARGEST_WARP_MM
+    return Alignment(warp.unmoved + motion_mm @ warp.per_mm, bool(is_strained))
 
 
-def _information(joint: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Of (…, bin, bin) histograms, in nats, with the logarithm that it is the mean of."""
-    joint = joint / joint.sum((-2, -1), keepdims=True) + 1e-12
-    pointwise = np.log(joint / joint.sum(-2, keepdims=True) / joint.sum(-1, keepdims=True))
-    return (joint * pointwise).sum((-2, -1)), pointwise
+class _Warp:
+    """Polynomials about the heart. They are held level beyond it, where they would run away."""
+
+    def __init__(self, ring: Ring, from_native: np.ndarray) -> None:
+        columns, rows = (np.arange(size)[:, None] for size in ring.wall.shape[::-1])
+        self.unmoved = columns * from_native[:, 0] + rows[:, None] * from_native[:, 1] + from_native[:, 2]
+        self.per_mm = from_native[:, :2].T / np.c_[[*ring.pixel_mm]]
+        self.along_x, self.along_y = (
+            ((pixels - centre) * mm / ring.radius_mm).clip(-1.4, 1.4) ** powers
+            for pixels, centre, mm, powers in zip((columns, rows), ring.centre, ring.pixel_mm, _POWERS.T, strict=True)
+        )
+
+    def motion_mm(self, weights: np.ndarray) -> np.ndarray:
+        """(y, x, 2), from weights (term, 2)."""
+        return self.along_x @ (self.along_y[..., None] * weights)
 
 
-def _best_shift(fixed: np.ndarray, moving: np.ndarray, start: np.ndarray, per_mm: np.ndarray) -> np.ndarray:
-    every, bins = max(len(fixed) // 1000, 1), _BINS // 2  # with no smoothing, wider bins
-    steps = np.arange(-_REACH_MM, _REACH_MM + 1, _STRIDE_MM)
-    shifts = np.stack(np.meshgrid(steps, steps), -1).reshape(-1, 2)
-    x, y = (np.rint(start[::every, axis] + (shifts @ per_mm)[:, axis, None]).astype(int) for axis in (0, 1))
-    columns = (moving // 2).astype(int)[y.clip(0, moving.shape[0] - 1), x.clip(0, moving.shape[1] - 1)]
-    rows = np.arange(len(shifts))[:, None] * bins + (fixed[::every] // 2).astype(int)
-    joint = np.bincount((rows * bins + columns).ravel(), minlength=len(shifts) * bins**2)
-    return shifts[_information(joint.reshape(-1, bins, bins))[0].argmax()]
-
-
-def _refined(
-    weights: np.ndarray, fixed: np.ndarray, moving: np.ndarray, start: np.ndarray, basis: np.ndarray, per_mm: np.ndarray
+def _best_weights(
+    costs: list[Cost], shifts_mm: list[np.ndarray], start: np.ndarray, basis: np.ndarray, per_mm: np.ndarray
 ) -> np.ndarray:
-    """Each pixel is shared between its nearest bins, and the histogram is then smoothed."""
-    coefficients, (row, down) = ndimage.spline_filter(moving, mode="mirror"), _between_bins(fixed)
+    """(term, 2): the best that a descent from any of the shifts finds."""
 
     def cost(flat: np.ndarray) -> tuple[float, np.ndarray]:
-        trial = flat.reshape(-1, 2)
-        points = start + basis @ trial @ per_mm + _PROBES[:, None]
-        seen, *beside = ndimage.map_coordinates(coefficients, points.T[::-1], mode="mirror", prefilter=False).T
-        column, right = _between_bins(seen)
-        cells = row * _BINS + column + np.array([0, 1, _BINS, _BINS + 1])[:, None]
-        shares = np.array([(1 - down) * (1 - right), (1 - down) * right, down * (1 - right), down * right])
-        joint = _smoothed(np.bincount(cells.ravel(), shares.ravel(), _BINS**2).reshape(_BINS, _BINS))
-        information, pointwise = _information(joint)
-        corners = _smoothed(pointwise).ravel()[cells]
-        pull = ((1 - down) * (corners[1] - corners[0]) + down * (corners[3] - corners[2])) / len(seen)
-        slopes = ((beside - seen) / _PROBES.max() * pull * (seen == column + right)).T @ per_mm.T
-        return (_STIFFNESS * trial**2).sum() - information, (2 * _STIFFNESS * trial - basis.T @ slopes).ravel()
+        weights = flat.reshape(-1, 2)
+        points = start + basis @ (weights @ per_mm)
+        values, slopes = zip(*(each(points) for each in costs), strict=True)
+        pull = basis.T @ sum(slopes) @ per_mm.T
+        return (_STIFFNESS * weights**2).sum() + sum(values), (2 * _STIFFNESS * weights + pull).ravel()
 
-    found = optimize.minimize(cost, weights.ravel(), jac=True, method="L-BFGS-B", options={"maxiter": 60, "ftol": 1e-6})
-    return found.x.reshape(-1, 2)
-
-
-def _between_bins(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    within = values.clip(0, _BINS - 1.001)
-    return within.astype(int), within % 1
-
-
-def _smoothed(histogram: np.ndarray) -> np.ndarray:
-    return ndimage.gaussian_filter(histogram, 0.9)
+    starts = (np.pad(shift, (0, _POWERS.size - 2)) for shift in shifts_mm)
+    tried = (optimize.minimize(cost, each, jac=True, method="L-BFGS-B", options=_DESCENT) for each in starts)
+    return min(tried, key=lambda found: found.fun).x.reshape(-1, 2)

@@ -1,5 +1,6 @@
 """Carries a native map's contours and landmarks to another map of the same plane, in which the wall is less clear."""
 
+import math
 from dataclasses import replace
 from typing import TypeVar
 
@@ -13,7 +14,7 @@ from t1moco.analysis.ecv.pairing import onto_native_grid
 from t1moco.analysis.flags import Flag
 from t1moco.analysis.measured import Map, checksums
 from t1moco.analysis.polar import Ring
-from t1moco.analysis.regions import distance_mm
+from t1moco.analysis.regions import around, distance_mm
 from t1moco.maps import MYOCARDIUM, POOL, T1
 
 _LEAST_DICE = 0.8  # of the whole ventricle: a scar that looks like blood spoils that of the wall
@@ -24,7 +25,7 @@ _Map = TypeVar("_Map", bound=Map)
 def guided(other: _Map, guide: Map) -> tuple[_Map, Flag | None]:
     """`other` with the guide's contours and insertion points, and any doubt. Both have one slice.
 
-    What the user drew or placed on `other` stays. Its automatic contours serve to confirm the alignment.
+    What the user drew or placed on `other` stays. Its automatic contours help with the alignment.
     """
     assert guide.labels is not None
     ring, marks = Ring.find(guide.labels[0], guide.geometry.pixel_mm), guide.measurements.layout.landmarks[0]
@@ -50,9 +51,8 @@ def guided(other: _Map, guide: Map) -> tuple[_Map, Flag | None]:
 
 def _carried(ring: Ring, points: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     """Labels (y, x) on the other grid, in which each of the ring's pixels lies at `points`."""
-    near = distance_mm(ring.whole, ring.pixel_mm) < _MARGIN_MM
-    smooth = [ndimage.gaussian_filter(mask.astype(float), 0.5)[near] for mask in (ring.whole, ring.wall)]
-    whole, wall = LinearNDInterpolator(points[near], np.transpose(smooth), 0)(*np.indices(shape)[::-1]).transpose(
-        2, 0, 1
-    )
+    box = around(ring.whole, math.ceil(_MARGIN_MM / min(ring.pixel_mm)) + 2)
+    near = distance_mm(ring.whole[box], ring.pixel_mm) < _MARGIN_MM
+    smooth = [ndimage.gaussian_filter(mask[box].astype(float), 0.5)[near] for mask in (ring.whole, ring.wall)]
+    whole, wall = LinearNDInterpolator(points[box][near], np.transpose(smooth), 0)(*np.indices(shape[::-1])).T
     return np.where(whole > 0.5, np.where(whole - wall > 0.5, POOL, MYOCARDIUM), 0).astype(np.uint8)

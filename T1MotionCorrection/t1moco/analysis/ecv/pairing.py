@@ -22,6 +22,7 @@ class Partner:
     index: int
     values: np.ndarray
     labels: np.ndarray | None
+    pixel_mm: tuple[float, float]
     from_native: np.ndarray
     """2 × 3, from a native pixel's (x, y, 1) to this slice's (x, y)."""
 
@@ -105,7 +106,13 @@ def onto_native_grid(native: Map, post: Map) -> dict[int, Partner]:
     else:
         raise InputError("the maps have different grids, and no positions to match them by")
     return {
-        k: Partner(j, post.values[j], None if post.labels is None else post.labels[j], to_post[k][:2, [0, 1, 3]])
+        k: Partner(
+            j,
+            post.values[j],
+            None if post.labels is None else post.labels[j],
+            post.geometry.pixel_mm,
+            to_post[k][:2, [0, 1, 3]],
+        )
         for k, j in indices.items()
     }
 

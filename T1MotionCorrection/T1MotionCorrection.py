@@ -32,6 +32,7 @@ class T1MotionCorrection(ScriptedLoadableModule):
         application.register_dicom_plugin(T1MotionCorrectionDICOMPlugin)
         slicer.app.connect("startupCompleted()", layout.register)  # so that a saved scene finds it
         slicer.app.connect("startupCompleted()", application.register_sample)
+        slicer.app.connect("startupCompleted()", application.register_tree_plugin)
 
 
 def T1MotionCorrectionLogic() -> Any:

@@ -1,74 +1,105 @@
-"""How responsive the Slicer module is: [SLICER=…] python -m benchmarks.panel [SLICES SIZE]
+"""How responsive the Slicer module is: [SLICER=…] python -m benchmarks.panel [EXAMINATION]
 
-Stalls and frame changes include drawing the five slice views, which a virtual display does in software.
+EXAMINATION is a DICOM folder; by default, twelve drawn slices of 384². It is loaded, corrected and saved, and twenty
+copies of that are then reviewed. Times include drawing, which a virtual display does in software.
 """
 
 import gc
+import os
+import shutil
 import statistics
+import tempfile
 import time
-from dataclasses import replace
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from t1moco import phantom
 from Testing.module.launch import run_script
 
-RUNS = 3
+CASES = 20
 Desk = Any
 """It, and Qt, can be imported only inside the application."""
 
 
-def timed_run(desk: Desk) -> tuple[float, float, float]:
-    """From the click until the result is drawn, in seconds: all of it, the engine's share, and the longest stall."""
+def timed(desk: Desk, title: str, action: Callable[[], object]) -> None:
+    """From the action until all is drawn, with the longest time for which the window took no input."""
     import qt
 
     ticks, clock = [time.perf_counter()], qt.QTimer()
     clock.connect("timeout()", lambda: ticks.append(time.perf_counter()))
     clock.start(1)
-    desk.user.click("correct")
-    job = desk.logic.worker.jobs[-1]
+    action()
     desk.settle()
     clock.stop()
-    ticks.append(time.perf_counter())
-    assert desk.row("myocardium"), desk.user.errors
-    return ticks[-1] - ticks[0], job.reply.seconds, float(np.diff(ticks).max())
+    gaps_ms = 1000 * np.diff([*ticks, time.perf_counter()])
+    assert not desk.user.errors, desk.user.errors
+    print(f"| {title} | {gaps_ms.sum() / 1000:.1f} | {gaps_ms.max():.0f} | {(gaps_ms > 100).sum()} |", flush=True)
 
 
-def timed_frame_change(desk: Desk, frame: int) -> tuple[float, float]:
+def frame_change_ms(desk: Desk, frame: int) -> tuple[float, float]:
     """Until the scene has the frame, and until it is drawn."""
+    import slicer
+
     start = time.perf_counter()
     desk.user.slide("frame", frame)
     in_scene = time.perf_counter()
+    slicer.util.forceRenderAllViews()
+    drawn = time.perf_counter()
     desk.settle()
-    return in_scene - start, time.perf_counter() - start
+    return 1000 * (in_scene - start), 1000 * (drawn - start)
 
 
-def main(slices: str = "5", size: str = "256") -> None:
+def resident_megabytes(pid: int) -> float:
+    """On Linux."""
+    return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+
+
+def review(desk: Desk, saved: Path, count: int) -> None:
+    import slicer
+
+    for number in range(count + 1):
+        shutil.copytree(saved, saved.with_name("cohort") / f"{number:02}", copy_function=os.link)
+    slicer.mrmlScene.Clear()
+    desk.settle()
+    timed(desk, "Open a saved case", lambda: desk.user.click("folder", str(saved.with_name("cohort"))))
+    desk.type("reader", "A. Reader")
+    memory = []
+    for number in range(1, count + 1):
+        if number == 2:
+            timed(desk, "Approve, save and open the next", lambda: desk.user.click("next"))
+        else:
+            desk.click("next")
+        gc.collect()
+        sizes = (resident_megabytes(pid) for pid in (os.getpid(), desk.logic.worker.pid))
+        memory.append("{:.0f} + {:.0f} ({})".format(*sizes, slicer.mrmlScene.GetNumberOfNodes()))
+    print("MB in Slicer + its worker (nodes), after each case:", *memory, sep="\n  ")
+
+
+def main(examination: str = "", cases: str = str(CASES)) -> None:
+    from benchmarks.speed import STUDIES, write_scan
     from Testing.module.desk import Desk
 
-    desk, series = Desk(), phantom.draw(int(slices), int(size), 358 / int(size)).series
-    runs = []
-    for number in range(RUNS + 1):
-        desk.logic.add_series(replace(series, name=f"run{number}"))
-        desk.settle()
-        gc.collect()
-        runs.append(timed_run(desk))
-    in_scene, frames = zip(*(timed_frame_change(desk, frame % 8) for frame in range(1, 41)), strict=True)
-
-    (_, _, first_stall), *warm = runs
-    rows = {
-        "Engine, in the worker (median), s": (statistics.median(engine for _, engine, _ in warm), ""),
-        "Added by the module (worst), s": (max(whole - engine for whole, engine, _ in warm), "1"),
-        "Longest stall in a run, ms": (1000 * max(stall for *_, stall in warm), "100"),
-        "Longest stall in the session's first run, ms": (1000 * first_stall, "100"),
-        "Frame change (median), ms": (1000 * statistics.median(frames), "50"),
-        "  of that, before drawing, ms": (1000 * statistics.median(in_scene), ""),
-        "Frame change (worst), ms": (1000 * max(frames), "50"),
-    }
-    print(f"{slices} slices of 8 frames, {size} × {size}, method auto, {RUNS} runs after the first")
-    for title, (value, target) in rows.items():
-        print(f"{title:48}{value:8.2f}" + f"   target {target}" * bool(target))
+    desk, scratch = Desk(), Path(tempfile.mkdtemp())
+    if not examination:
+        write_scan(examination := scratch / "in", *STUDIES[-1], post=False)
+    desk.user.wait_until(lambda: not desk.logic.worker.jobs)
+    print("| Action | Seconds | Longest stall, ms | Stalls over 100 ms |\n|---|---|---|---|")
+    timed(desk, "Load", lambda: desk.user.click("folder", str(examination)))
+    timed(desk, "Correct and map", lambda: desk.user.click("correct"))
+    timed(desk, "Change the haematocrit", lambda: desk.user.type("haematocrit", "42"))
+    timed(desk, "Go to another slice", lambda: desk.user.slide("slice", 0))
+    timed(desk, "Show the motion's views", lambda: desk.user.reveal("map"))
+    changes = zip(*(frame_change_ms(desk, frame % 8) for frame in range(1, 25)), strict=True)
+    timed(desk, "Export the study", lambda: desk.user.click("save", str(scratch)))
+    if int(cases):
+        review(desk, scratch / "study-result", int(cases))
+    print(
+        "A change of frame takes a median of {:.0f} ms, and {:.0f} ms with drawing.".format(
+            *map(statistics.median, changes)
+        )
+    )
 
 
 if __name__ == "__main__":

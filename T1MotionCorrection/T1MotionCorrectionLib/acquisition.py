@@ -36,15 +36,6 @@ def candidate_of(series: Series, name: str, description: str) -> Candidate:
     )
 
 
-def add_scan(candidate: Candidate, sequence: Sequence | str | None = None, times_ms: ArrayLike | None = None) -> Scan:
-    series = candidate.load(sequence, times_ms)
-    file = candidate.files[0]
-    scan = Scan.create(series, f"{file.parent.name}/{file.name}" if file.parent.name and not series.dicom else "")
-    found = {name: getattr(candidate, name) for name in ("files", "sequence", "times_ms", "times_source", "doubts")}
-    scan.set_option("found", found)
-    return scan
-
-
 def files_of(entry: Scan | Candidate) -> tuple[Path, ...]:
     return tuple(map(Path, entry.option("found", {}).get("files", ()))) if isinstance(entry, Scan) else entry.files
 

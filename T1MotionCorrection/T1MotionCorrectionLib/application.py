@@ -81,6 +81,10 @@ def register_sample() -> None:
     )
 
 
+def register_tree_plugin() -> None:
+    slicer.qSlicerSubjectHierarchyScriptedPlugin(None).setPythonSource(str(Path(__file__).with_name("tree_plugin.py")))
+
+
 def register_dicom_plugin(plugin: type) -> None:
     if not hasattr(slicer.modules, "dicomPlugins"):
         slicer.modules.dicomPlugins = {}
@@ -120,7 +124,3 @@ def copy_into_dicom_database(folder: Path) -> bool:
         return slicer.dicomDatabase.isOpen and DICOMUtils.importDicom(str(folder), copyFiles=True)
     finally:
         slicer.dicomDatabase.setThumbnailGenerator(thumbnails)
-
-
-def wait_cursor() -> Any:
-    return slicer.util.WaitCursor()

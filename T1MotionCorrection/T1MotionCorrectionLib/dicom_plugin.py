@@ -32,7 +32,7 @@ class T1MotionCorrectionDICOMPlugin(DICOMPlugin):
 
     def _scans(self, series: list[set[Path]]) -> list[DICOMLoadable]:
         from t1moco import InputError
-        from T1MotionCorrectionLib.library import visits_in
+        from T1MotionCorrectionLib.worker.loading import visits_in
 
         try:
             visits = visits_in([file for files in series for file in files])

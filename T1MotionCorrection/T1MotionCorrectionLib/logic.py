@@ -22,6 +22,7 @@ from T1MotionCorrectionLib.scene.tables import Rows
 from T1MotionCorrectionLib.steps import Steps
 from T1MotionCorrectionLib.worker import jobs
 from T1MotionCorrectionLib.worker.client import Job, Worker, remove_folder
+from T1MotionCorrectionLib.worker.loading import Contents
 from T1MotionCorrectionLib.worker.studies import Request
 
 _CHANGED = "The scan was changed or removed during the run, so the result was discarded."
@@ -40,6 +41,10 @@ class Logic(Library):
         """Starts the worker ahead of need, unless that would take an install."""
         if not self.worker.is_running and not install.missing():
             self.worker.submit("", jobs.warm_up, (), self.devices.update)
+
+    def start_loading(self, read: Callable[[Path], Contents], folder: Path, case: Case | None = None) -> Job:
+        """By a function of `loading`, while the window stays free. Gives the new entries, or the saved cases."""
+        return self.worker.submit("Loading", read, (folder,), lambda found: found.saved or self.taking_in(found, case))
 
     def correct(self, scan: Scan, method: str = "auto", **settings: Any) -> Job:
         """The keywords are the engine's `Settings`, less the frames, which `leave_out` and `hold_still` choose."""

@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 import t1moco
-from t1moco import InputError, Result, Saved
-from t1moco.io import study_schema
+from t1moco import InputError, Map, Result, Saved
+from t1moco.io.schema import Record
 from T1MotionCorrectionLib import install
 from T1MotionCorrectionLib.library import Library
 from T1MotionCorrectionLib.scene import measuring, results
 from T1MotionCorrectionLib.scene.case import Case
 from T1MotionCorrectionLib.scene.scan import Scan
-from T1MotionCorrectionLib.worker import studies
+from T1MotionCorrectionLib.steps import Steps, at_once
+from T1MotionCorrectionLib.worker import loading, studies
 from T1MotionCorrectionLib.worker.client import Job, Worker
 from T1MotionCorrectionLib.worker.mailbox import Reply
 from T1MotionCorrectionLib.worker.studies import Edit, Overview, Request
@@ -71,13 +72,13 @@ class Review:
             if not scan.is_mapped and scan.source.name not in failed:
                 raise InputError(f"{scan.source.name} has no map yet. Correct it first.")
 
-    def request(self, case: Case) -> Request:
-        """It must go to the worker at once."""
+    def request(self, case: Case, edited_in: Callable[[Scan], Result | None] = measuring.edited) -> Request:
+        """It must go to the worker at once. By default, it reads the scene anew."""
         if not (scans := self.mapped(case)):
             raise InputError("This study has no map yet. Correct it first.")
         sent, edits = self._sent if self._worker.is_running else set(), []
         for scan in scans:
-            if not ((edited := measuring.edited(scan)) and (result := scan.result)):
+            if not ((edited := edited_in(scan)) and (result := scan.result)):
                 raise InputError(f"The result of {scan.source.name} was withdrawn. Correct it again.")
             labels = edited.labels if result.labels is not None or np.any(edited.labels) else None
             edits.append(Edit(scan.token, None if scan.token in sent else replace(result), labels, edited.choices))
@@ -86,24 +87,11 @@ class Review:
 
     def open_saved(self, saved: Saved) -> Case:
         """In place of the case that was opened before it, whether that was saved or not."""
-        if saved.is_study:
-            study = t1moco.load_study(saved.folder)
-            maps, record = list(study.slices), study_schema.encode_study(study)
-        else:
-            maps, record = [t1moco.load(saved.folder)], t1moco.load_review(saved.folder) or {}
-        for old in self._workspace.cases:
-            if old.option("folder"):
-                self._workspace.remove(old)
-        case = self._workspace.case_for("", "")
-        scans = [results.restore(Result.of(each), saved.folder.name) for each in maps]
-        for scan in scans:
-            case.take(scan)
-        case.amend(**{key: record[key] for key in case.record if key in record})
-        case.set_option("folder", saved.folder)
-        case.set_option("is_study", saved.is_study)
-        case.set_option("saved", self._stamp(case))
-        self._library.select(scans[0])
-        return case
+        return at_once(self._restoring(saved, *loading.read_saved(saved)))
+
+    def start_opening(self, saved: Saved) -> Job:
+        """The same, while the window stays free."""
+        return self._worker.submit("Opening", loading.read_saved, (saved,), lambda read: self._restoring(saved, *read))
 
     def has_unsaved_work(self, case: Case) -> bool:
         return bool(case.option("folder")) and case.option("saved") != self._stamp(case)
@@ -125,6 +113,30 @@ class Review:
             "Saving", studies.save_review, (self.request(case), folder, case.option("is_study")), accept
         )
 
+    def _restoring(self, saved: Saved, maps: list[Map], record: Record) -> Steps[Case]:
+        """A case that is not whole must never be saved over its folder, so it goes if the steps are broken off."""
+        workspace = self._workspace
+        with workspace.paused():
+            for old in [each for each in workspace.cases if each.option("folder")]:
+                old.set_option("folder", None)
+                yield from workspace.removing(old)
+            known, case = set(workspace.scans), workspace.case_for("", "")
+            try:
+                for each in maps:
+                    case.take(scan := (yield from results.restoring(Result.of(each), saved.folder.name)))
+                    yield from workspace.assessing(scan)
+            except BaseException:
+                for unfinished in set(workspace.scans) - known - set(workspace.scans_of(case)):
+                    case.take(unfinished)
+                at_once(workspace.removing(case))
+                raise
+        case.amend(**{key: record[key] for key in case.record if key in record})
+        case.set_option("folder", saved.folder)
+        case.set_option("is_study", saved.is_study)
+        case.set_option("saved", self._stamp(case))
+        self._library.select(workspace.scans_of(case)[0])
+        return case
+
     def _measure(self, case: Case) -> None:
         stamp = self._stamp(case)
 
@@ -134,7 +146,8 @@ class Review:
                 self._latest = stamp, reply
             self._workspace.touch()
 
-        self._measuring = self.overview(case)
+        request = self.request(case, lambda scan: self._workspace.assessment(scan).findings)
+        self._measuring = self._worker.submit("", studies.overview, (request,), lambda value: value)
         self._measuring.on_end.append(ended)
 
     def _ask(self, title: str, function: Callable, case: Case, *others: object, accept: Callable | None = None) -> Job:

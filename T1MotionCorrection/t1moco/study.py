@@ -135,13 +135,18 @@ def load_study(out: str | Path) -> Study:
 def save_review(folder: str | Path, result: Map, study: Examination) -> None:
     """Saves an edited result in place, with the study of its slices that holds the reader's comment and signature.
 
-    The summary of the cohort that it lies in is renewed.
+    That study's report becomes review.pdf. The summary of the cohort that it lies in is renewed.
     """
+    from t1moco.io.report.pdf import to_pdf
+    from t1moco.io.report.study_report import study_report
+    from t1moco.io.result_folder import write
     from t1moco.io.summary import renew_summary
-    from t1moco.staging import staged_file
+    from t1moco.staging import staged, staged_file
 
     review: Record = encode_study(study) | describe_study(study) | {"identity": {}}
-    Result.of(result).save(folder, overwrite=True)
+    with staged(Path(folder), overwrite=True) as new:
+        write(result, new)
+        (new / "review.pdf").write_bytes(to_pdf(study_report(study)))
     review["result_digest"] = digest_of(read_record(Path(folder, RECORD)))
     # It is no file of the result's own, so the comment outlasts measuring again
     with staged_file(Path(folder, REVIEW)) as partial:

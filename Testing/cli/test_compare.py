@@ -102,3 +102,20 @@ def test_two_results_are_each_read_on_their_own_map(tmp_path, capsys):
     assert found["reported_t1_b_ms"] - found["reported_t1_a_ms"] == pytest.approx(113, abs=0.1)
     assert main(["compare", str(tmp_path / "a"), str(tmp_path / "b")]) == 0
     assert "each result's own map" in capsys.readouterr().out
+
+
+def test_two_readers_cohorts_are_paired_by_their_pixels_and_the_slice_that_differs_comes_first(tmp_path, capsys):
+    first, second, third = (hearts.result_of(hearts.draw(slices=2, size=64, noise=0.01, seed=k)) for k in range(3))
+    edited = second.labels.copy()
+    edited[1] = np.roll(edited[1], 2, 0)
+    cohorts = {"a/1": first, "a/2": second, "a/3": third, "b/x": replace(second, labels=edited), "b/y": first}
+    for folder, result in cohorts.items():
+        result.save(tmp_path / folder)
+    found = compare(capsys, tmp_path / "a", tmp_path / "b")
+    worst, *others = found["slices"]
+    assert (worst["case"], worst["slice"][-7:], found["only_in_a"], found["only_in_b"]) == ("2", "slice 2", ["3"], [])
+    assert worst["contours"]["hd_epi_mm"] == pytest.approx(2 * second.geometry.pixel_mm[1])
+    assert worst["reported"][0] == pytest.approx(second.measurements.of("myocardium", 1).mean)
+    assert [each["contours"]["dice"] for each in others] == [1, 1, 1]
+    assert main(["compare", str(tmp_path / "a"), str(tmp_path / "b")]) == 0
+    assert "mean of 4 slices\nOnly in A: 3" in capsys.readouterr().out

@@ -96,6 +96,7 @@ class Host:
             load_requirements=lambda path: [Requirement(line) for line in Path(path).read_text("utf-8").splitlines()],
             pip_check=_installed,
         )
+        slicer.qSlicerSubjectHierarchyScriptedPlugin = lambda _: types.SimpleNamespace(setPythonSource=str)
         samples = types.SimpleNamespace(registerCustomSampleDataSource=lambda **source: None)
         sys.modules |= {
             "qt": pythonqt.qt_module(),

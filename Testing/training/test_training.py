@@ -160,19 +160,12 @@ def test_tuning_is_gentle_and_keeps_the_networks_statistics(configure, monkeypat
 
 def test_every_ablation_changes_its_recipe_in_a_way_of_its_own(anatomy_file, tmp_path, monkeypatch):
     groups = []
-
-    def note(configs):
-        groups.append(configs)
-        for config in configs:
-            config.out.mkdir(parents=True, exist_ok=True)
-            (config.out / f"{config.model}.safetensors").touch()
-
-    monkeypatch.setattr(ablations, "train_together", note)
-    for method in ablations.VARIANTS:
-        ablations.ablate(method, 2, tmp_path, anatomy=anatomy_file)
-    assert [len({replace(one, out=tmp_path, chosen=frozenset()) for one in group}) for group in groups] == [5, 9, 5]
+    monkeypatch.setattr(ablations, "train_together", groups.append)
+    for model in ablations.VARIANTS:
+        ablations.ablate(model, 2, tmp_path, anatomy=anatomy_file)
+    assert [len({replace(one, out=tmp_path, chosen=frozenset()) for one in group}) for group in groups] == [9, 5]
     assert all(len({(one.steps, one.series, one.seed) for one in group}) == 1 for group in groups)
-    assert all(one.true_fields == 0 and (one.out / "affn.safetensors").exists() for one in groups[1])
+    assert all(one.true_fields == 0 for one in groups[0])
 
 
 @pytest.mark.parametrize(

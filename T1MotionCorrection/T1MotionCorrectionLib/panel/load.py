@@ -7,25 +7,28 @@ import numpy as np
 import slicer
 from slicer.i18n import tr as _
 
-from t1moco import Sequence, Series
+from t1moco import Saved, Sequence, Series
 from t1moco.io.reading import Candidate
 from T1MotionCorrectionLib import acquisition, application
 from T1MotionCorrectionLib.library import Entry
 from T1MotionCorrectionLib.panel import controls
 from T1MotionCorrectionLib.panel.session import Session
+from T1MotionCorrectionLib.scene.case import Case
 from T1MotionCorrectionLib.scene.scan import Scan
+from T1MotionCorrectionLib.worker import loading
 
 
 class LoadSection:
-    def __init__(self, session: Session, open_saved: Callable[[Path], bool]) -> None:
+    def __init__(self, session: Session, review: Callable[[list[Saved]], None]) -> None:
+        self._review = review
         self._session, self._ui, logic, self._shown_times = session, session.ui, session.logic, ""
         self._ui.scene_sequence.setMRMLScene(slicer.mrmlScene)
         self._ui.wire(
             database=application.open_dicom_browser,
-            folder=lambda: _from_folder(lambda folder: open_saved(folder) or logic.load_study(folder)),
+            folder=lambda: self._from_folder(loading.read_folder),
             sample=logic.load_sample_study,
-            maps=lambda: _from_folder(logic.load_maps),
-            add_folder=lambda: _from_folder(lambda folder: logic.add_to_case(session.the_case, folder)),
+            maps=lambda: self._from_folder(loading.read_t1_maps),
+            add_folder=lambda: self._from_folder(loading.read_examinations, session.the_case),
             load_sequence=lambda: logic.load_sequence(self._ui.scene_sequence.currentNode()),
             scan=lambda: logic.select(logic.entries[self._ui.scan.currentIndex]),
             sequence=self._on_sequence,
@@ -59,6 +62,11 @@ class LoadSection:
             self._shown_times, self._session.has_unapplied_times = "", False
             self._session.redraw()
 
+    def _from_folder(self, read: Callable[[Path], loading.Contents], case: Case | None = None) -> None:
+        if folder := application.ask_for_folder(_("The folder of the examination, or of saved results")):
+            job = self._session.logic.start_loading(read, folder.absolute(), case)
+            self._session.follow(job, lambda found: isinstance(found[0], Saved) and self._review(found))
+
     def _show_acquisition(self, timed: Series | Candidate | None) -> None:
         session, times = self._session, _times_text(timed.times_ms if timed else None)
         if session.is_new_scan or times != self._shown_times:
@@ -78,12 +86,6 @@ class LoadSection:
     def _on_typing(self) -> None:
         self._session.has_unapplied_times = self._ui.times.toPlainText() != self._shown_times
         self._session.logic.workspace.refresh()
-
-
-def _from_folder(load: Callable[[Path], object]) -> None:
-    if folder := application.ask_for_folder(_("The folder of the examination, or of saved results")):
-        with application.wait_cursor():
-            load(folder)
 
 
 def _title(entry: Entry) -> str:

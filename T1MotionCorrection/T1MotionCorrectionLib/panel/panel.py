@@ -34,7 +34,7 @@ class Panel:
         self.session = session = Session(logic, Display(self._show_place, logic.workspace.touch))
         self.root, self._read, report = session.ui.root, ReadSection(session), ReportSection(session)
         worklist = WorklistSection(session, report.approve)
-        load = LoadSection(session, worklist.open_folder)
+        load = LoadSection(session, worklist.start)
         correct = CorrectSection(session, load.apply_times)
         motion, measure = MotionSection(session, correct.refit), MeasureSection(session)
         self._sections = (load, worklist, correct, self._read, FlagsSection(session, correct.refit), motion, measure)
@@ -105,6 +105,8 @@ class Panel:
         wanted = len(self._read.parameters) if self._is_reading else 0
         if not scan:
             self._reading_views = None
+        elif self.session.is_measuring and not self.session.overview and self._reading_views and layout.is_shown():
+            return  # the next case's values are on their way, and it will be read in the same views
         elif self._is_entered and (wanted != self._reading_views or self.session.is_new_case):
             self._reading_views = wanted
             if not layout.exists():  # they hold the slice on show

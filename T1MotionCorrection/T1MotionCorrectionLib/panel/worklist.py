@@ -1,13 +1,11 @@
 """Saved results and studies, reviewed one after the other."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 import slicer
 from slicer.i18n import tr as _
 
-from t1moco import Saved, find_saved
-from T1MotionCorrectionLib import application
+from t1moco import Saved
 from T1MotionCorrectionLib.panel import controls
 from T1MotionCorrectionLib.panel.session import Session
 from T1MotionCorrectionLib.scene.case import Case
@@ -22,12 +20,9 @@ class WorklistSection:
             next=lambda: approve(lambda: self._save(session.the_case, self._open_next_draft)),
         )
 
-    def open_folder(self, folder: Path) -> bool:
-        """False if it holds nothing that was saved."""
-        if found := find_saved(folder):
-            self._review.worklist = found
-            self._open(found[0])
-        return bool(found)
+    def start(self, worklist: list[Saved]) -> None:
+        self._review.worklist = worklist
+        self._open(worklist[0])
 
     def update(self) -> None:
         case, worklist = self._session.case, self._review.worklist
@@ -52,8 +47,7 @@ class WorklistSection:
                 return
             if not slicer.util.confirmOkCancelDisplay(_("The changes will be lost.")):
                 return
-        with application.wait_cursor():
-            self._review.open_saved(saved)
+        self._session.follow(self._review.start_opening(saved))
 
     def _save(self, case: Case, then: Callable[[], None] = lambda: None) -> None:
         self._session.follow(self._review.save_back(case), lambda value: then())

@@ -11,6 +11,7 @@ from T1MotionCorrectionLib.scene import insertions, manual, measuring, results, 
 from T1MotionCorrectionLib.scene.scan import Scan
 from T1MotionCorrectionLib.scene.stored import AlteredError
 from T1MotionCorrectionLib.scene.tables import Rows
+from T1MotionCorrectionLib.steps import Steps
 
 _MOST_UNDO_STEPS = 50
 
@@ -31,10 +32,10 @@ class Assessment:
     """The result beside the earlier one of another method."""
 
 
-def assess(scan: Scan) -> Assessment:
+def assessing(scan: Scan) -> Steps[Assessment]:
     """Brings the tables and the proposed insertion points up to date too."""
     try:
-        found = _assess(scan)
+        found = yield from _assessing(scan)
     except InputError as error:
         found = Assessment(problem=str(error))
     except Exception as error:  # whatever it is, the last numbers must not stay on show
@@ -46,7 +47,7 @@ def assess(scan: Scan) -> Assessment:
     return found
 
 
-def _assess(scan: Scan) -> Assessment:
+def _assessing(scan: Scan) -> Steps[Assessment]:
     found = Assessment()
     for key in ("result", "earlier", "imported"):
         try:
@@ -56,9 +57,13 @@ def _assess(scan: Scan) -> Assessment:
             scan.notice = f"{error} What relied on it was withdrawn."
     if edited := measuring.edited(scan):
         found.findings = edited
+        yield
+        layout = edited.measurements.layout
+        yield
         found.measurements = tables.measurements(edited)
         _note_edit(scan, edited.labels)
-        insertions.show(scan, found.findings.measurements.layout.landmarks)
+        yield
+        insertions.show(scan, layout.landmarks)
     if outlines := manual.outlines(scan):
         found.manual, found.manual_notes = outlines.on_frames(scan.reference), outlines.notes
         if found.findings:

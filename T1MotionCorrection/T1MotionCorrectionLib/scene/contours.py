@@ -61,8 +61,9 @@ def keep_segments_apart() -> None:
 
 def set_labels(scan: Scan, new: np.ndarray) -> None:
     segmentation = node(scan)
-    for value, name in _IDS.items():
-        segments.write(scan, segmentation, name, new == value)
+    with slicer.util.NodeModify(segmentation):
+        for value, name in _IDS.items():
+            segments.write(scan, segmentation, name, new == value)
 
 
 def automatic(scan: Scan) -> np.ndarray:

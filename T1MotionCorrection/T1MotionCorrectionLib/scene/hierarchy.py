@@ -1,8 +1,10 @@
 """Patients, studies and folders, as the Data module shows them."""
 
 import slicer
+from pydicom import Dataset
 
 from t1moco import DicomSource
+from T1MotionCorrectionLib.application import SCAN_ATTRIBUTE
 from T1MotionCorrectionLib.scene.space import Node
 
 
@@ -12,10 +14,14 @@ def _tree() -> Node:
 
 def new_folder(name: str, source: DicomSource | None) -> int:
     """Under the source's study, which it shares with whatever else Slicer has loaded of it."""
+    folder = _tree().CreateFolderItem(_study(source.header) if source else _tree().GetSceneItemID(), name)
+    _tree().SetItemAttribute(folder, SCAN_ATTRIBUTE, "true")
+    _tree().RequestOwnerPluginSearch(folder)
+    return folder
+
+
+def _study(header: Dataset) -> int:
     tree = _tree()
-    if source is None:
-        return tree.CreateFolderItem(tree.GetSceneItemID(), name)
-    header = source.header
     study_uid = str(header.get("StudyInstanceUID", ""))
     if not (study := tree.GetItemByUID("DICOM", study_uid)):
         patient_id = str(header.get("PatientID") or f"Patient-{study_uid}")
@@ -29,7 +35,7 @@ def new_folder(name: str, source: DicomSource | None) -> int:
         title = f"{header.get('StudyDescription') or 'Study'} ({header.get('StudyDate', '')})"
         study = tree.CreateStudyItem(patient, title)
         tree.SetItemUID(study, "DICOM", study_uid)
-    return tree.CreateFolderItem(study, name)
+    return study
 
 
 def file_under(folder: int, node: Node) -> None:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Mapping
 
 import numpy as np
+import slicer
 
 from t1moco import Landmarks, Point
 from T1MotionCorrectionLib.scene import markups, space
@@ -48,7 +49,8 @@ def show(scan: Scan, landmarks: Mapping[int, Landmarks]) -> None:
             else:
                 points.RemoveNthControlPoint(i)
     for k, point in wanted.items():
-        _propose(points, points.AddControlPoint(0, 0, 0), space.to_ras(scan.geometry, point, k))
+        with slicer.util.NodeModify(points):
+            _propose(points, points.AddControlPoint(0, 0, 0), space.to_ras(scan.geometry, point, k))
 
 
 def erase(scan: Scan, slices: Collection[int]) -> None:

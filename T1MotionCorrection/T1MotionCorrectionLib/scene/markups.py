@@ -19,13 +19,14 @@ def add(scan: Scan, role: str, class_name: str, title: str, colour: Colour) -> N
     node = scan.add(role, class_name, title)
     node.CreateDefaultDisplayNodes()
     display = node.GetDisplayNode()
-    display.SetSelectedColor(colour)
-    display.SetColor(colour)
-    display.SetGlyphScale(2.0 if class_name == CURVE else 3.0)
-    display.SetPropertiesLabelVisibility(False)
-    display.SetPointLabelsVisibility(False)
-    display.SetFillVisibility(False)
-    display.SetLineColorFadingEnd(2.0)  # mm, so that a curve does not show through on the next slice
+    with slicer.util.NodeModify(display):
+        display.SetSelectedColor(colour)
+        display.SetColor(colour)
+        display.SetGlyphScale(2.0 if class_name == CURVE else 3.0)
+        display.SetPropertiesLabelVisibility(False)
+        display.SetPointLabelsVisibility(False)
+        display.SetFillVisibility(False)
+        display.SetLineColorFadingEnd(2.0)  # mm, so that a curve does not show through on the next slice
     return node
 
 

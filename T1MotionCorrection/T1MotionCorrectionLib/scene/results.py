@@ -11,7 +11,7 @@ from t1moco.io.contours import Outlines
 from T1MotionCorrectionLib.scene import contour_curves, contours, insertions, manual, regions, segments
 from T1MotionCorrectionLib.scene.scan import Scan
 from T1MotionCorrectionLib.scene.stored import AlteredError
-from T1MotionCorrectionLib.steps import Steps, at_once
+from T1MotionCorrectionLib.steps import Steps
 
 SYNTHETIC = "SYNTHETIC"
 
@@ -65,12 +65,13 @@ def install(scan: Scan, result: Map) -> Steps[None]:
     scan.notice = numbers and f"Slice {numbers} has a new reference frame, so what was drawn on its map was removed."
 
 
-def restore(saved: Result, origin: str) -> Scan:
+def restoring(saved: Result, origin: str) -> Steps[Scan]:
     """A saved map as a scan, with its settings and the choices that it was measured by."""
     bare, choices = replace(saved, choices=Choices()), saved.choices
-    scan = Scan.create(saved.series if saved.correction else replace(bare, labels=None), origin, saved.anonymous)
+    source = saved.series if saved.correction else replace(bare, labels=None)
+    scan = yield from Scan.creating(source, origin, saved.anonymous)
     if saved.correction or saved.labels is not None:
-        at_once(install(scan, bare))
+        yield from install(scan, bare)
     if correction := saved.correction:
         used, series = correction.settings, correction.series
         unasked = {(k, each.frame) for k, faults in correction.faults.items() for each in faults if each.left_out}

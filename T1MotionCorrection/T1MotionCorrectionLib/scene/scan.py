@@ -19,6 +19,7 @@ from T1MotionCorrectionLib.scene import hierarchy, migration
 from T1MotionCorrectionLib.scene.holder import Holder
 from T1MotionCorrectionLib.scene.space import Node
 from T1MotionCorrectionLib.scene.stored import AlteredError, Stored
+from T1MotionCorrectionLib.steps import Steps
 
 FORMAT_VERSION = "2"
 READABLE_VERSIONS = ("1", FORMAT_VERSION)
@@ -52,16 +53,22 @@ class Scan(Holder):
         return cls._by_node.get(node) or cls(node)
 
     @classmethod
-    def create(cls, source: Series | Map, origin: str = "", anonymous: bool = False) -> "Scan":
-        """`origin` tells apart scans that name no patient."""
+    def creating(cls, source: Series | Map, origin: str = "", anonymous: bool = False) -> Steps["Scan"]:
+        """`origin` tells apart scans that name no patient. If the steps are broken off, nothing is left."""
         name = slicer.mrmlScene.GenerateUniqueName(source.name)
         node = slicer.mrmlScene.AddNewNodeByClass("vtkMRMLScriptedModuleNode", name)
         dicom = None if anonymous else source.dicom
-        scan = cls(node, hierarchy.new_folder(name, dicom))
+        scan = cls(node, folder := hierarchy.new_folder(name, dicom))
         scan.set_option("geometry", schema.encode_geometry(source.geometry))
         scan.set_option("label", _label(source, dicom, origin))
         record, images = schema.encode_series(source) if isinstance(source, Series) else schema.encode(source)
-        scan.stored["source"].write(record | {"dicom": source.dicom and schema.encode_source(source.dicom)}, images)
+        record |= {"dicom": source.dicom and schema.encode_source(source.dicom)}
+        try:
+            yield from scan.stored["source"].writing(record, images)
+        except BaseException:
+            scan.discard(node)
+            hierarchy.remove_empty(folder)
+            raise
         node.SetAttribute(SCAN_ATTRIBUTE, FORMAT_VERSION)
         return scan
 

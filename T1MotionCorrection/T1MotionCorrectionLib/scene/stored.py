@@ -44,6 +44,8 @@ class Stored:
         self._holder, self._key, self._decode = holder, key, decode
         self._value: Any = None
         self._stamp: object = None
+        self._parts: list[Node] = []
+        self._checked: object = None
 
     def write(self, record: Record, images: Images, mark: str = "") -> None:
         at_once(self.writing(record, images, mark))
@@ -83,10 +85,15 @@ class Stored:
 
     def read(self) -> Any:
         """None if nothing is stored."""
-        if not self._holder.node.GetParameter(self._key):
-            return None
-        if (stamp := self._current_stamp()) != self._stamp:
-            self._value, self._stamp = self._decode(self._content()["record"], self.images()), stamp
+        if self._checked != self._modified_times():
+            self._parts, self._checked = [], None
+            if not self._holder.node.GetParameter(self._key):
+                self._value = self._stamp = None
+            elif (stamp := self._current_stamp()) != self._stamp:
+                self._value, self._stamp = self._decode(self._content()["record"], self.images()), stamp
+            volumes = [volume for node in self._nodes() for volume in volumes_of(node)]
+            self._parts = [*self._nodes(), *volumes, *filter(None, (each.GetImageData() for each in volumes))]
+            self._checked = self._modified_times()
         return self._value
 
     def images(self) -> Images:
@@ -96,10 +103,16 @@ class Stored:
     def _content(self) -> Record:
         return json.loads(self._holder.node.GetParameter(self._key) or "{}")
 
+    def _nodes(self) -> list[Node]:
+        return [node for node in self._holder.all(self._key) if node.GetAttribute(STORED)]
+
+    def _modified_times(self) -> object:
+        """Of all that the stamp rests on. It is far quicker, but changes with a node's name or display too."""
+        return [each.GetMTime() for each in (self._holder.node, slicer.mrmlScene.GetNodes(), *self._parts)]
+
     def _current_stamp(self) -> object:
         """Changes whenever the record may have, and costs no look at the pixels."""
-        nodes = [node for node in self._holder.all(self._key) if node.GetAttribute(STORED)]
-        volumes = [volume for node in nodes for volume in volumes_of(node) if volume.GetImageData()]
+        volumes = [volume for node in self._nodes() for volume in volumes_of(node) if volume.GetImageData()]
         marks = [(v.GetID(), v.GetImageData().GetMTime(), space.matrix_of(v).tobytes()) for v in volumes]
         return self._holder.node.GetParameter(self._key), marks
 

@@ -59,7 +59,7 @@ def overlap(before: np.ndarray, after: np.ndarray, anchors: Iterable[int]) -> Ro
         {"Slice": str(k + 1), "Frame": str(frame + 1), "With frame": str(anchor + 1)}
         | {
             heading: _number(dice(labels[k, frame] == MYOCARDIUM, labels[k, anchor] == MYOCARDIUM), 3)
-            for heading, labels in (("Dice before", before), ("Dice after", after))
+            for heading, labels in (("Dice, uncorrected", before), ("Dice, corrected", after))
         }
         for k, anchor in enumerate(anchors)
         for frame in np.flatnonzero(before[k].any((1, 2)))

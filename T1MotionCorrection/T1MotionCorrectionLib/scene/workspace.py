@@ -11,11 +11,12 @@ import vtk
 
 from T1MotionCorrectionLib import application
 from T1MotionCorrectionLib.scene import contours, ecv_map, hierarchy, markups, results
-from T1MotionCorrectionLib.scene.assessment import Assessment, assess
+from T1MotionCorrectionLib.scene.assessment import Assessment, assessing
 from T1MotionCorrectionLib.scene.case import Case
 from T1MotionCorrectionLib.scene.scan import READABLE_VERSIONS, Scan
 from T1MotionCorrectionLib.scene.space import Node
 from T1MotionCorrectionLib.scene.stored import STORED, AlteredError
+from T1MotionCorrectionLib.steps import Steps, at_once
 
 _DELAY_MS, _STEP_MS = 20, 2
 
@@ -42,7 +43,8 @@ class Workspace:
         self._scans: list[Scan] = []
         self._cases: list[Case] = []
         self._assessments: dict[Scan, Assessment] = {}
-        self._is_refreshing = self._is_closed = False
+        self._begun: dict[Scan, Steps[Assessment]] = {}
+        self._is_refreshing = self._is_closed = self._is_paused = False
         self._timer = qt.QTimer()
         self._timer.setSingleShot(True)
         self._timer.connect("timeout()", self._step)
@@ -83,16 +85,18 @@ class Workspace:
         Case.create(study_uid)
         return self.cases[-1]
 
-    def remove(self, case: Case) -> None:
+    def removing(self, case: Case) -> Steps[None]:
         """With its scans, and all that is theirs."""
+        for view in case.all("view"):
+            case.discard(view)
+            yield
         for scan in self.scans_of(case):
             folder = hierarchy.folder_of(scan.t1_node or scan.get("source.frames.shown"))
-            results.withdraw(scan)
-            scan.remove("source.browser")
-            scan.remove("source")
-            results.give_up(scan)
+            # The browser goes first, or it would bring back the volumes that show its sequences.
+            for node in dict.fromkeys([*scan.all("source.browser"), *reversed(scan.all()), scan.node]):
+                scan.discard(node)
+                yield
             hierarchy.remove_empty(folder)
-        case.remove("view")
         case.discard(case.node)
 
     @property
@@ -107,17 +111,33 @@ class Workspace:
 
     def assessment(self, scan: Scan) -> Assessment:
         if scan not in self._assessments:
-            self._assessments[scan] = assess(scan)
+            self._begun.pop(scan, None)
+            self._assessments[scan] = at_once(assessing(scan))
         return self._assessments[scan]
+
+    def assessing(self, scan: Scan) -> Steps[None]:
+        """Of a new scan, while the workspace is paused."""
+        self._assessments[scan] = yield from assessing(scan)
 
     def touch(self, scan: Scan | None = None) -> None:
         if not (self._is_refreshing or self._is_closed):
             self._assessments.pop(scan, None)  # type: ignore[arg-type]
+            self._begun.clear()
             self._timer.start(_DELAY_MS)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """While scans come or go in several steps, the panel is not shown the states in between."""
+        self._is_paused = True
+        try:
+            yield
+        finally:
+            self._is_paused = False
+            self.touch()
 
     def refresh(self) -> None:
         self._timer.stop()
-        if slicer.mrmlScene.IsBatchProcessing() or self._is_refreshing:
+        if slicer.mrmlScene.IsBatchProcessing() or self._is_refreshing or self._is_paused:
             return
         with self._unwatched():
             scans = [scan for scan in self.scans if self._is_sound(scan)]
@@ -129,13 +149,17 @@ class Workspace:
                 listener()
 
     def _step(self) -> None:
-        """Measures one scan at a time, and draws in a step of its own, so that no step holds up the window."""
+        """Measures in small steps, and draws in one of its own, so that the window is not held up."""
         scan = next((scan for scan in self.scans if scan not in self._assessments and scan.is_readable), None)
-        if scan is None:
+        if scan is None or self._is_paused:
             self.refresh()
             return
         with self._unwatched():
-            self.assessment(scan)
+            try:
+                next(self._begun.setdefault(scan, assessing(scan)))
+            except StopIteration as end:
+                self._assessments[scan] = end.value
+                del self._begun[scan]
         self._timer.start(_STEP_MS)
 
     @contextmanager

@@ -23,9 +23,10 @@ def frame(node: Node, geometry: Geometry, shape: tuple[int, ...], k: int, heart:
     low, high = (heart.min(0), heart.max(0)) if len(heart) else (np.zeros(2), np.subtract(shape[:0:-1], 1))
     extent = (high - low + 1) * geometry.pixel_mm * (margin if len(heart) else 1)
     size = np.maximum(node.GetDimensions()[:2], 1)
-    node.SetXYZOrigin(0, 0, 0)
-    node.SetFieldOfView(*(size * (extent / size).max()), 1)
-    _set_plane(node, geometry, space.to_ras(geometry, (low + high) / 2, k))
+    with slicer.util.NodeModify(node):
+        node.SetXYZOrigin(0, 0, 0)
+        node.SetFieldOfView(*(size * (extent / size).max()), 1)
+        _set_plane(node, geometry, space.to_ras(geometry, (low + high) / 2, k))
 
 
 def go_to(scan: Scan, k: int) -> None:

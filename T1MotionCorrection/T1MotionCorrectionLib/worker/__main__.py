@@ -27,7 +27,7 @@ def serve(folder: Path) -> None:
             reply = Reply(error=str(error))
         except Exception as error:
             reply = Reply(error=f"The work failed: {error!r}", details=traceback.format_exc())
-        mailbox.put("reply", reply)
+        at_once(mailbox.put("reply", reply))
 
 
 if __name__ == "__main__":

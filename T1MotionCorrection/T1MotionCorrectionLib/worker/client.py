@@ -92,6 +92,7 @@ class Worker:
 
     def __init__(self, on_progress: Callable[[], None]) -> None:
         self.jobs: deque[Job] = deque()
+        self._outbox: deque[tuple[Job, Steps[None]]] = deque()
         self.progress = 0.0
         self._on_progress, self._numbers = on_progress, itertools.count()
         self._process: subprocess.Popen[bytes] | None = None
@@ -114,13 +115,10 @@ class Worker:
         if not self.is_running:
             self._report_death()
             self._start()
-        assert self._process and self._process.stdin
         job = Job(title, Mailbox(self.folder, next(self._numbers)), accept)
-        job.mailbox.put("request", (function, arguments))
+        self._outbox.append((job, job.mailbox.put("request", (function, arguments))))
         self.jobs.append(job)
-        with suppress(OSError):  # if the worker has just died, the next poll says so
-            self._process.stdin.write(b"%d\n" % job.mailbox.number)
-        self._timer.start(_POLL_MS)
+        self._send()
         self._on_progress()
         return job
 
@@ -128,6 +126,8 @@ class Worker:
         """Ends the process, and every job with it."""
         self._timer.stop()
         lost, self.jobs = self.jobs, deque()
+        while self._outbox:
+            self._outbox.pop()[1].close()
         if self._process:
             self._end_process(self._process)
             for job in lost:
@@ -170,9 +170,28 @@ class Worker:
             self._take_in(job)
         elif died:
             self._report_death()
+        elif self._outbox:
+            self._send()
         elif (progress := job.mailbox.progress()) != self.progress:
             self.progress = progress
             self._on_progress()
+
+    def _send(self) -> None:
+        """Writes requests for a short turn, in their order."""
+        assert self._process and self._process.stdin
+        deadline = time.monotonic() + _TURN_S
+        while self._outbox and time.monotonic() < deadline:
+            job, steps = self._outbox[0]
+            try:
+                next(steps)
+            except StopIteration:
+                self._outbox.popleft()
+                with suppress(OSError):  # if the worker has just died, the next poll says so
+                    self._process.stdin.write(b"%d\n" % job.mailbox.number)
+            except OSError as error:
+                self.stop(Reply(error=f"The work could not be handed over: {error.strerror}."))
+                return
+        self._timer.start(1 if self._outbox else _POLL_MS)
 
     def _take_in(self, job: Job) -> None:
         self._timer.stop()  # a step may run the event loop, which must not come back here

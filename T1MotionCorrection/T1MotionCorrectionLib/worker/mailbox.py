@@ -44,14 +44,11 @@ class Mailbox:
     folder: Path
     number: int
 
-    def put(self, kind: str, content: object) -> None:
-        """Each array gets a file of its own, so that the reader can pause while reading it."""
+    def put(self, kind: str, content: object) -> Steps[None]:
+        """Each array gets a file of its own, so that either end can pause. All but the arrays is copied at once."""
         arrays: list[pickle.PickleBuffer] = []
         _Pickler(rest := io.BytesIO(), 5, buffer_callback=arrays.append).dump(content)
-        for i, array in enumerate(arrays):
-            self._path(f"{kind}.{i}").write_bytes(array.raw())
-        self._path("partial").write_bytes(rest.getvalue())
-        self._path("partial").replace(self._path(kind))
+        return self._writing(kind, [array.raw() for array in arrays], rest.getvalue())
 
     def has(self, kind: str) -> bool:
         return self._path(kind).exists()
@@ -77,6 +74,15 @@ class Mailbox:
     def progress(self) -> float:
         lines = self._path("progress").read_text().split("\n")[:-1] if self.has("progress") else []
         return float(lines[-1]) if lines else 0.0
+
+    def _writing(self, kind: str, arrays: list[memoryview], rest: bytes) -> Steps[None]:
+        for i, array in enumerate(arrays):
+            with self._path(f"{kind}.{i}").open("wb") as file:
+                for start in range(0, len(array), _CHUNK):
+                    file.write(array[start : start + _CHUNK])
+                    yield
+        self._path("partial").write_bytes(rest)
+        self._path("partial").replace(self._path(kind))
 
     def _path(self, kind: str) -> Path:
         return self.folder / f"{self.number}.{kind}"

@@ -8,6 +8,7 @@ import t1moco
 
 if TYPE_CHECKING:
     from t1moco.io.contour_pairs import Pair
+    from t1moco.io.two_readers import ReaderAgreement
 
 _ROWS = (
     ("Dice, myocardium", "dice", ".3f"),
@@ -32,8 +33,10 @@ _T1_FROM = {
 
 
 def add_parser(subparsers: "_SubParsersAction[ArgumentParser]") -> None:
-    parser = subparsers.add_parser("compare", help="compare two visits, results or sets of outlines")
-    kinds = "a study or result folder, label image, Slicer markups, DICOM SEG, RTSTRUCT or cvi42 workspace"
+    parser = subparsers.add_parser(
+        "compare", help="compare two visits, results, sets of outlines, or two readers' cohorts"
+    )
+    kinds = "a study, result or cohort folder, label image, Slicer markups, DICOM SEG, RTSTRUCT or cvi42 workspace"
     parser.add_argument("a", type=Path, metavar="A", help=kinds)
     parser.add_argument("b", type=Path, metavar="B", help="another")
     parser.add_argument("--images", type=Path, metavar="INPUT", help="the series that the outlines were drawn on")
@@ -45,6 +48,7 @@ def run(arguments: Namespace) -> None:
     from t1moco.io.contour_pairs import read_pair
     from t1moco.io.reading import naming
     from t1moco.io.schema import plain
+    from t1moco.io.two_readers import compare_readers
 
     if any(is_study := [(path / "study.json").is_file() for path in (arguments.a, arguments.b)]):
         with naming(f"{arguments.a} and {arguments.b}"):
@@ -53,10 +57,40 @@ def run(arguments: Namespace) -> None:
             found = t1moco.compare_visits(t1moco.load_study(arguments.a), t1moco.load_study(arguments.b))
         print(json.dumps(plain(_visits_record(found)), indent=2) if arguments.json else _visits_table(found))
         return
+    if all(map(_is_cohort, (arguments.a, arguments.b))):
+        readers = compare_readers(arguments.a, arguments.b)
+        print(json.dumps(plain(asdict(readers)), indent=2) if arguments.json else _readers_table(readers))
+        return
     pair = read_pair(arguments.a, arguments.b, arguments.images)
     with naming(f"{arguments.a} and {arguments.b}"):
         record = plain(_record(pair))
     print(json.dumps(record, indent=2) if arguments.json else _table(record))
+
+
+def _is_cohort(path: Path) -> bool:
+    return any(saved.folder != path for saved in t1moco.find_saved(path))
+
+
+def _readers_table(found: "ReaderAgreement") -> str:
+    import numpy as np
+
+    def line(title: str, numbers: list[float]) -> str:
+        cells = (
+            "–" if np.isnan(n) else f"{n:.{digits}f}" for n, digits in zip(numbers, (3, 1, 1, 0, 0, 1), strict=True)
+        )
+        return "".join(f"{cell:>9}" for cell in cells) + f"  {title}"
+
+    lines = ["".join(f"{title:>9}" for title in ("Dice", "HD endo", "HD epi", "A, ms", "B, ms", "A − B"))]
+    rows = []
+    for each in found.slices:
+        contours, (a, b) = each.contours, each.reported
+        rows.append([contours.dice, contours.hd_endo_mm, contours.hd_epi_mm, a, b, a - b])
+        remark = "" if each.same_reference else " (their reference frames differ)"
+        lines.append(line(f"{each.case}: {each.slice}{remark}", rows[-1]))
+    if rows:
+        lines.append(line(f"mean of {len(rows)} slices", np.ma.masked_invalid(rows).mean(0).filled(np.nan)))
+    lonely = (("A", found.only_in_a), ("B", found.only_in_b))
+    return "\n".join(lines + [f"Only in {side}: {', '.join(cases)}" for side, cases in lonely if cases])
 
 
 def _record(pair: "Pair") -> dict[str, Any]:

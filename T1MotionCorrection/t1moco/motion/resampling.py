@@ -57,8 +57,9 @@ def _spline(coefficients: Tensor, points: Tensor) -> Tensor:
     # Complex numbers are the quickest way to interleave x and y.
     lookups = torch.view_as_real(torch.complex(x, y[:, None])).flatten(0, 2)[None]
     seen = functional.grid_sample(coefficients[None, None], lookups, padding_mode="border", align_corners=False)
-    rows = torch.lerp(*seen.view(2, 2, *t.shape[1:]).unbind(1), right[0])
-    return torch.lerp(*rows, right[1])
+    corners = seen.view(2, 2, *t.shape[1:])
+    rows = corners[:, 0].lerp(corners[:, 1], right[0])
+    return rows[0].lerp(rows[1], right[1])
 
 
 def unfold(fields: Tensor) -> tuple[Tensor, Tensor]:

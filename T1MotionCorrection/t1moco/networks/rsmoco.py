@@ -1,6 +1,6 @@
 """The networks of RS-MOCO (Huang et al.), and VoxelMorph (Balakrishnan et al.), its baseline.
 
-They take pairs of normalised images, (n, 2, y, x) each. Fields are in pixels, and take the moving image to the fixed one.
+They take pairs of normalised images (n, 2, y, x). Fields are in pixels, and take the moving image to the fixed one.
 """
 
 import torch

@@ -99,7 +99,7 @@ def test_contours_drawn_on_two_frames_are_compared_and_overlap_after_correction(
     assert [row["Frame"] for row in frames] == ["3", "5"]
     assert float(mean["Dice"]) > 0.8 and float(mean["HD endo, mm"]) < 6 and float(mean["HD epi, mm"]) < 6
     (overlap,) = desk.user.read_table("overlap")
-    assert float(overlap["Dice before"]) < 0.5 and float(overlap["Dice after"]) > 0.88
+    assert float(overlap["Dice, uncorrected"]) < 0.5 and float(overlap["Dice, corrected"]) > 0.88
     yellow = (desk.view("After").pixels() == (255, 230, 0)).all(-1)
     centre = desk.view("After").locate(desk.ras(scans.circle(truth, desk.scan.reference[0], 0)[0], 0))
     mm_a_pixel = desk.view("After").node.GetFieldOfView()[0] / yellow.shape[1]
@@ -117,7 +117,7 @@ def test_the_method_contours_follows_the_outlines_and_ends_with_them(desk, tmp_p
     desk.choose("method", "contours")
     desk.click("correct")
     assert desk.scan.correction.settings.outlines.any((2, 3)).nonzero()[1].tolist() == [2, 4]
-    assert float(desk.user.read_table("overlap")[0]["Dice after"]) > 0.9
+    assert float(desk.user.read_table("overlap")[0]["Dice, corrected"]) > 0.9
 
     desk.draw("draw epi", "Before", scans.circle(stored.truth, 4, 40), 0)
     assert desk.scan.result is None and "Correct again" in desk.text("notice")

@@ -82,7 +82,7 @@ def test_a_restart_is_offered_when_pytorch_has_lowered_numpy(desk, fresh):
 def test_messages_name_nothing_inside_numpy(tmp_path):
     sent = [np.arange(6, dtype=">i2").reshape(2, 3).T, np.float32(1.5), np.broadcast_to(True, (2, 2)), np.empty((0, 2))]
     mailbox = Mailbox(tmp_path, 0)
-    mailbox.put("request", sent)
+    at_once(mailbox.put("request", sent))
     assert not [
         word for _, word, _ in pickletools.genops((tmp_path / "0.request").read_bytes()) if "numpy" in str(word)
     ]

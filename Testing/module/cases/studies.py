@@ -18,7 +18,7 @@ from t1moco import Parameter, phantom
 from t1moco.analysis.ranges import NormalRange, Protocol
 from t1moco.io.ranges import write_ranges
 from T1MotionCorrectionLib import layout
-from T1MotionCorrectionLib.scene import contours
+from T1MotionCorrectionLib.scene import contours, hierarchy
 from Testing.module import scans
 from Testing.support import hearts, studies
 
@@ -149,6 +149,7 @@ def test_a_batch_is_reviewed_case_by_case_and_edits_reach_its_summary(desk, tmp_
         ("", first),
     ]
 
+    assert len(list((tmp_path / "out").rglob("review.pdf"))) == 1
     desk.choose("worklist", "✓ a")
     assert desk.t1() == edited and desk.text("approval").startswith("Approved")
     assert slicer.mrmlScene.GetNumberOfNodes() <= nodes + 5
@@ -222,3 +223,25 @@ def test_the_sample_the_layout_and_the_slices_are_reached_in_slicers_own_ways(de
     entry.trigger()
     desk.settle()
     assert layout.is_shown()
+
+
+@pytest.mark.in_slicer
+def test_a_scans_folder_has_the_modules_icon_and_still_hides_its_contents(desk, tmp_path):
+    scans.corrected(desk, tmp_path / "in", slices=1)
+    folder, plugins = hierarchy.folder_of(desk.scan.t1_node), slicer.qSlicerSubjectHierarchyPluginHandler.instance()
+    owner = plugins.getOwnerPluginForSubjectHierarchyItem(folder)
+    assert owner.name == "T1MotionCorrection" and not owner.icon(folder).isNull()
+    owner.setDisplayVisibility(folder, 0)
+    assert not slicer.vtkMRMLFolderDisplayNode.GetHierarchyVisibility(contours.node(desk.scan))
+    owner.setDisplayVisibility(folder, 1)
+
+
+def test_a_case_whose_opening_is_cancelled_leaves_nothing_to_save_over_its_folder(desk, tmp_path):
+    open_drawn_study(desk, tmp_path / "study")
+    (saved,), first = desk.logic.review.worklist, set(desk.logic.entries)
+    job = desk.logic.review.start_opening(saved)
+    desk.user.wait_until(lambda: set(desk.logic.entries) - first)
+    desk.logic.cancel()
+    desk.settle()
+    assert job.reply.is_cancelled and not desk.logic.entries and not desk.logic.workspace.cases
+    assert len(desk.logic.workspace.scans_of(desk.logic.review.open_saved(saved))) == len(first)

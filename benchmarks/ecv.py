@@ -47,7 +47,7 @@ def before_and_after(anatomy: Slices, seed: int) -> tuple[Scene, Scene]:
 
 
 def errors(anatomy: Slices, seed: int, method: str) -> np.ndarray:
-    """By segment: of T1 in percent, of ECV in points, of ECV from the regions' T1; and whether the ECV is doubted."""
+    """By segment: the errors of T1, of ECV and of ECV from the regions' T1; whether it is doubted, or the pair."""
     before, after = before_and_after(anatomy, seed)
     shift_mm = 8 * (2 * torch.rand(2, 1, 1) - 1)
     later = replace(after, motion_mm=draw_motion(after.slices, after.view, after.chance, FRAMES, SIZE // 2) + shift_mm)
@@ -71,12 +71,12 @@ def errors(anatomy: Slices, seed: int, method: str) -> np.ndarray:
     pool = truth.layout.masks[BLOOD]
     blood_change = 1 / np.nanmedian(t1_after[pool]) - 1 / np.nanmedian(t1_before[pool])
     true_ecv = tabulate(100 * (1 - HAEMATOCRIT) * (1 / t1_after - 1 / t1_before) / blood_change, truth.layout)
-    rows = []
+    rows, flagged = [], any(flag.doubts_pixels for _, flag in study.flags)
     for number in range(7, 13):
         t1, found = (study.values[each].get(number, _MISSING) for each in (Parameter.T1_NATIVE, Parameter.ECV))
         true = true_ecv.segment_means.get(number, np.nan)
         t1_error = 100 * (t1.mean / truth.segment_means.get(number, np.nan) - 1)
-        rows.append((t1_error, found.mean - true, (found.from_regions or np.nan) - true, found.doubted))
+        rows.append((t1_error, found.mean - true, (found.from_regions or np.nan) - true, found.doubted, flagged))
     return np.array(rows)
 
 
@@ -101,12 +101,13 @@ def main() -> None:
         except InputError as error:
             print(f"Pair {seed} was refused: {error}")
     segments = np.array(measured)
-    flagged = segments[..., 3].any(1)
-    for title, chosen in (("Not flagged", ~flagged), ("Flagged", flagged)):
-        print(f"{title}: {chosen.sum()} of {arguments.pairs} pairs")
+    doubted, flagged = segments[..., 3] > 0, segments[:, 0, 4] > 0
+    print(f"{(~flagged).sum()} of {arguments.pairs} pairs have no flag")
+    for title, chosen in (("Not doubted", ~doubted & ~flagged[:, None]), ("Others", doubted | flagged[:, None])):
+        print(f"{title}: {chosen.sum()} segments")
         if chosen.any():
             for column, name in enumerate(("T1 error, %", "ECV error, points", "ECV from the regions' T1, points")):
-                print(f"  {name}:", summary(segments[chosen, :, column], 1.5))
+                print(f"  {name}:", summary(segments[chosen][:, column], 1.5))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 
 _SHORTEST_NATIVE_BLOOD_MS, _SHORTEST_NORMAL_WALL_MS = 1000.0, 750.0
-_WITHIN_A_BEAT_MS = 330.0
+WITHIN_A_BEAT_MS = 330.0
+NO_PULSE_MS = 20000.0
+"""A time from here on marks a frame that followed no preparation pulse."""
 
 
 class Contrast(StrEnum):
@@ -72,7 +74,7 @@ class Acquisition:
 def _heartbeats(times_ms: np.ndarray) -> list[np.ndarray]:
     """The times, grouped by the number of heartbeats since their inversion. Empty if that is unclear."""
     ordered = np.sort(times_ms).astype(float)
-    beats = np.split(ordered, np.flatnonzero(np.diff(ordered) > _WITHIN_A_BEAT_MS) + 1)
+    beats = np.split(ordered, np.flatnonzero(np.diff(ordered) > WITHIN_A_BEAT_MS) + 1)
     return beats if len(beats) > 2 and (np.diff([len(beat) for beat in beats]) <= 0).all() else []
 
 

@@ -9,7 +9,11 @@ from scipy import ndimage
 import t1moco
 from t1moco import Map
 from t1moco.analysis.ecv import Synthetic, ecv
+from t1moco.analysis.ecv.alignment import align
+from t1moco.analysis.ecv.matching import sample
+from t1moco.analysis.ecv.pairing import onto_native_grid
 from t1moco.analysis.measurements import WALL
+from t1moco.analysis.polar import Ring
 from t1moco.errors import InputError
 from t1moco.geometry import Geometry
 from Testing.support import hearts
@@ -207,3 +211,18 @@ def test_each_blood_t1_is_that_of_its_own_maps_pool(native):
     own = [each.measurements.of("blood pool").mean for each in (native, post)]
     assert ecv(native, post, 42).ecv.blood_t1_ms[0] == pytest.approx(own)
     assert own[1] == pytest.approx(330, abs=3)
+
+
+def test_contours_align_a_post_contrast_map_whose_wall_hardly_shows(native):
+    post = scan(post=True, shift_mm=(5, -3))
+    post.values[post.labels > 0] = np.random.default_rng(0).normal(400, 60, (post.labels > 0).sum())
+    post.values[post.labels == 0] = np.random.default_rng(1).normal(400, 60, (post.labels == 0).sum())
+    ring = Ring.find(native.labels[0], SMALL["pixel_mm"])
+    points = align(native.values[0], ring, onto_native_grid(native, post)[0]).points
+    assert t1moco.dice(sample((post.labels[0] == 2).astype(float), points) > 0.5, ring.wall) > 0.85
+
+
+@pytest.mark.parametrize("pixels", [5, 12])
+def test_a_misplaced_post_contrast_contour_does_not_confirm_itself(native, post, pixels):
+    found = ecv(native, replace(post, labels=np.roll(post.labels, pixels, 2)), 42)
+    assert ("ecv_alignment", 0) in codes(found)

@@ -7,7 +7,7 @@ from scipy import ndimage
 
 from t1moco.fields import compose, invert, jacobian, pixel_grid, resize, warp
 from t1moco.motion.resampling import in_view, resample, unfold
-from t1moco.smoothing import blur
+from t1moco.smoothing import blur, gaussian
 
 INSIDE = (..., slice(10, -10), slice(10, -10))
 seeds = st.integers(0, 10_000)
@@ -70,3 +70,10 @@ def test_pixels_fetched_from_outside_the_image_are_out_of_view():
     fields = torch.zeros(2, 2, 8, 10)
     fields[1, 0] = 2
     assert in_view(fields).all(0).tolist() == [True] * 8 + [False] * 2
+
+
+@given(st.integers(8, 300), st.integers(4, 300), st.floats(0.1, 40))
+def test_a_banded_filter_is_its_matrix(size, new_size, sigma):
+    band, images = gaussian(size, sigma, torch.device("cpu"), new_size), torch.rand(2, size, size)
+    torch.testing.assert_close(band.along_y(images), band.matrix @ images)
+    torch.testing.assert_close(band.along_x(images), images @ band.matrix.T)

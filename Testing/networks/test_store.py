@@ -49,3 +49,11 @@ def test_a_folder_without_weights_is_not_silently_passed_over(tmp_path):
     shutil.copy(store.find("segn"), tmp_path / "my-segn.safetensors")
     with pytest.raises(InputError, match="holds none of"):
         store.find("segn", tmp_path)
+
+
+@torch.no_grad()
+def test_a_network_that_is_made_ready_gives_what_it_gave_as_trained():
+    evidence, trained = torch.rand(1, 8, 32, 48), store.read("segn", store.find("segn"))[0].eval()
+    ready = store.Networks().get("segn", torch.device("cpu"))
+    assert not any(isinstance(layer, torch.nn.BatchNorm2d) for layer in ready.modules())
+    torch.testing.assert_close(ready(evidence), trained(evidence), atol=2e-3, rtol=1e-3)

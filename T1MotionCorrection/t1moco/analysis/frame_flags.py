@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from t1moco.acquisition import WITHIN_A_BEAT_MS
 from t1moco.analysis.flags import Flag
 from t1moco.analysis.measurements import BLOOD, WALL, Layout, statistics
 from t1moco.faults import Cause, Fault, ceilings
 from t1moco.maps import T1, Correction
 from t1moco.series import Sequence
 
-_RESTED_MS, _WITHIN_A_BEAT_MS = 6000.0, 330.0
+_RESTED_MS = 6000.0
 _LATEST_START_MS, _LATEST_START_FOR_SHORT_T1_MS, _LATEST_START_SHARE = 400.0, 220.0, 0.5
 _LARGEST_CLIPPED_SHARE = 0.05
 _ALL_FRAMES = {
@@ -66,7 +67,7 @@ def _fault_flag(correction: Correction, k: int, fault: Fault, regions: dict[str,
 
 def _sequence_flags(correction: Correction, k: int) -> Iterator[Flag]:
     sequence, times = correction.series.sequence, np.sort(correction.series.times_ms[k])
-    like_shmolli = len(times) == 7 and np.array_equal(np.diff(times) > _WITHIN_A_BEAT_MS, [0, 0, 1, 1, 1, 1])
+    like_shmolli = len(times) == 7 and np.array_equal(np.diff(times) > WITHIN_A_BEAT_MS, [0, 0, 1, 1, 1, 1])
     message = None
     if sequence in (Sequence.STONE, Sequence.SASHA) and times[-1] < _RESTED_MS:
         message = f"{sequence.name} has a fully recovered frame, and these times have none. It may be MOLLI."

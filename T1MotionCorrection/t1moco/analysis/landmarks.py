@@ -15,7 +15,7 @@ from t1moco.errors import InputError
 from t1moco.geometry import Geometry
 
 GIVEN, PROPOSED = "given", "proposed"
-_LARGEST_TWIST = 35.0  # degrees between a slice's RV and that of the stack
+LARGEST_TWIST = 35.0  # degrees between a slice's RV and that of the stack
 _SEPTUM_SPAN = 120.0
 _LEAST_SEPTUM_CHANCE = 0.6
 _LEAST_ODDS, _ODDS_AGAINST_AXES, _MOST_ODDS = 3.0, 50.0, 100.0  # of which insertion point is the anterior
@@ -112,7 +112,7 @@ def _given_angle(ring: Ring, point: Point, k: int) -> float:
 def _agreeing(arcs: dict[int, Arc]) -> dict[int, Arc]:
     """The largest group that points one way, if it is most of them."""
     groups = [
-        {k: arc for k, arc in arcs.items() if abs(turn(one.middle, arc.middle)) <= _LARGEST_TWIST}
+        {k: arc for k, arc in arcs.items() if abs(turn(one.middle, arc.middle)) <= LARGEST_TWIST}
         for one in arcs.values()
     ]
     largest = max(groups, key=len, default={})

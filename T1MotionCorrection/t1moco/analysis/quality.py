@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from t1moco.acquisition import NO_PULSE_MS
 from t1moco.analysis.axes import tilt
 from t1moco.analysis.clues import Sighting
 from t1moco.analysis.flags import Flag, listed
@@ -23,7 +24,7 @@ _LARGEST_EDGE_RATIO, _LARGEST_GAIN_BY_SHIFT, _PLAIN_GAIN_BY_SHIFT, _MIXED_SPREAD
 _LARGEST_BORDER_SD_MM = 6.0
 _LARGEST_ELONGATION, _LARGEST_TILT = 1.4, 50.0
 _STANDS_OUT, _MOST_MISTRIGGERED = 1.5, 2
-_ALONE_MS, _WHEN_ALONE, _NO_PULSE_MS, _FEWEST_FRAMES = 400.0, 0.72, 20000.0, 5
+_ALONE_MS, _WHEN_ALONE, _FEWEST_FRAMES = 400.0, 0.72, 5
 
 
 def slice_flags(correction: Correction, labels: np.ndarray, k: int, measured: np.ndarray) -> Iterator[Flag]:
@@ -39,7 +40,7 @@ def slice_flags(correction: Correction, labels: np.ndarray, k: int, measured: np
     if (slipped := frames[slips_mm > _LARGEST_SLIP_MM]).size:
         message = f"Motion is left over: the wall is out of line in frame {listed(slipped + 1)}."
         yield Flag(k, None, "motion_left", f"{message} T1 may be wrong, most of all at the wall's borders.")
-    needed = only_early | (times_ms >= _NO_PULSE_MS) | (len(frames) <= _FEWEST_FRAMES)
+    needed = only_early | (times_ms >= NO_PULSE_MS) | (len(frames) <= _FEWEST_FRAMES)
     named = {fault.frame for fault in correction.faults.get(k, ())}
     area_changes = ventricle.area_changes(correction.jacobian[k, frames])
     breathes = correction.series.sequence is Sequence.STONE

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from t1moco.acquisition import NO_PULSE_MS
 from t1moco.analysis.measurements import Measurements
 from t1moco.geometry import Geometry
 from t1moco.maps import Correction
@@ -12,7 +13,7 @@ from t1moco.series import Sequence
 
 _INDEPENDENT_MM2 = 9.0
 """Pixels are interpolated and filtered, so that about this area holds one independent value."""
-_SHORT_T1_MS, _NO_PULSE_MS = 400.0, 20000.0
+_SHORT_T1_MS = 400.0
 
 
 def with_uncertainty(
@@ -74,7 +75,7 @@ def _by_frames(correction: Correction, k: int, where: tuple[np.ndarray, ...]) ->
     jacobian = np.stack([1 - to_go, -to_go * elapsed, -to_go], 1)[:, :count]
     gradient = np.array([0, 1, depth / (depth - 1) if look_locker else 0])[:count] @ np.linalg.pinv(jacobian)
     # The frame with no pulse lies off the curve in the same way in every scan, so it does not show their scatter.
-    pulsed = times < _NO_PULSE_MS if len(times) > count + 2 else np.full(len(times), True)
+    pulsed = times < NO_PULSE_MS if len(times) > count + 2 else np.full(len(times), True)
     amounts, _, rank, _ = np.linalg.lstsq(jacobian[pulsed], residuals[pulsed], rcond=1e-6)
     left = (residuals - jacobian @ amounts)[pulsed]
     return float(t1.mean() * np.linalg.norm(gradient) * np.sqrt(left @ left / max(len(left) - rank, 1)))

@@ -7,12 +7,11 @@ import numpy as np
 
 from t1moco.analysis.axes import Axes
 from t1moco.analysis.choices import Level
+from t1moco.analysis.landmarks import LARGEST_TWIST
 from t1moco.analysis.levels import THIRDS, level_in, propose_levels
 from t1moco.analysis.measured import Map
 from t1moco.analysis.polar import Ring
 from t1moco.geometry import Geometry
-
-_LARGEST_TWIST = 35.0  # in degrees
 
 
 def named_level(measured: Map) -> Level | None:
@@ -84,7 +83,7 @@ def _directions(measured: Map) -> np.ndarray | None:
 
 def _agree(first: np.ndarray, second: np.ndarray) -> bool:
     cosines = (first * second).sum(1) / np.linalg.norm(first, axis=1) / np.linalg.norm(second, axis=1)
-    return bool((cosines >= np.cos(np.radians(_LARGEST_TWIST))).all())
+    return bool((cosines >= np.cos(np.radians(LARGEST_TWIST))).all())
 
 
 def _turned_to(measured: Map, directions: np.ndarray) -> Map:

@@ -20,7 +20,7 @@ def two_threads():
     torch.set_num_threads(before)
 
 
-def test_slices_run_at_once_with_a_share_of_the_threads_and_keep_their_order():
+def test_slices_run_at_once_with_one_thread_each_and_keep_their_order():
     both = threading.Barrier(2, timeout=60)
     with side_by_side(2, CPU) as mapped:
         assert list(mapped(lambda k: (k, both.wait() < 2, torch.get_num_threads()), "ab")) == [
@@ -36,9 +36,8 @@ def test_a_failure_comes_through_and_torch_gets_its_threads_back():
 
 
 def test_a_slice_gets_the_same_map_alone_as_beside_others():
-    stack = t1moco.process(draw(2, 112, 1.8).series, device="cpu")
+    stack = t1moco.process(draw(2, 160, 1.4).series, device="cpu")
     for beside in t1moco.single_slices(stack):
         alone = t1moco.process(beside.series, device="cpu")
         np.testing.assert_array_equal(alone.labels, beside.labels)
-        wall = alone.labels == t1moco.MYOCARDIUM
-        np.testing.assert_allclose(alone.values[wall], beside.values[wall], rtol=1e-3)
+        np.testing.assert_array_equal(alone.values, beside.values)

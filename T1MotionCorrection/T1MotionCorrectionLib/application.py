@@ -82,7 +82,8 @@ def register_sample() -> None:
 
 
 def register_tree_plugin() -> None:
-    slicer.qSlicerSubjectHierarchyScriptedPlugin(None).setPythonSource(str(Path(__file__).with_name("tree_plugin.py")))
+    source = Path(__file__).with_name(f"{MODULE}SubjectHierarchyPlugin.py")
+    slicer.qSlicerSubjectHierarchyScriptedPlugin(None).setPythonSource(str(source))
 
 
 def register_dicom_plugin(plugin: type) -> None:

@@ -13,6 +13,7 @@ from t1moco.networks.inputs import frames_of_map
 from t1moco.networks.ring_finding import find_ring
 from t1moco.networks.segmenting import segment
 from t1moco.networks.store import Networks
+from t1moco.threads import side_by_side
 
 _MOLLI_TIMES_MS = (120.0, 200.0, 1120.0, 1200.0, 2120.0, 2200.0, 3120.0, 4120.0)
 _FEWEST_TIMES = 4  # the networks are shown a fit of three parameters
@@ -34,17 +35,19 @@ def outline_frames(
     return labels, ring.sighting if ring else None
 
 
+@torch.no_grad()
 def outline_map(t1: Tensor, pixel_mm: tuple[float, float], networks: Networks) -> tuple[np.ndarray, Sighting | None]:
     """The same from a T1 map (y, x), by way of the ideal frames that it would give."""
     times_ms = t1.new_tensor(_MOLLI_TIMES_MS)
     return outline_frames(frames_of_map(t1[None, None], times_ms[None])[0], times_ms, t1, pixel_mm, networks)
 
 
-@torch.no_grad()
 def outline(finished: _Map) -> _Map:
     """The same T1 map with automatic `labels`."""
     networks, pixel_mm = Networks(), finished.geometry.pixel_mm
-    found = [outline_map(t1, pixel_mm, networks) for t1 in torch.tensor(finished.values, dtype=torch.float32)]
+    maps = torch.tensor(finished.values, dtype=torch.float32)
+    with side_by_side(len(maps), maps.device) as mapped:
+        found = list(mapped(lambda t1: outline_map(t1, pixel_mm, networks), maps))
     labels = np.stack([labels for labels, _ in found])
     versions = {**finished.provenance.versions, **networks.versions}
     made = replace(finished.provenance, automatic_contours=checksums(labels), versions=versions)

@@ -61,7 +61,8 @@ print("imported:", *sorted(name for name in sys.modules if name.lower().startswi
     child = launch.run(code, staged, capture_output=True, text=True)
     assert "Traceback" not in child.stderr
     imported = child.stdout.split("imported:")[1].splitlines()[0].split()
-    assert len(imported) <= 5 and "t1moco" not in imported
+    light = {"", "Lib", "Lib.application", "Lib.dicom_plugin", "Lib.layout", "SubjectHierarchyPlugin"}
+    assert {name.removeprefix("T1MotionCorrection") for name in imported} <= light
 
 
 def test_a_fresh_slicer_loads_and_shows_dicom_and_nifti_and_passes_the_extensions_ctest(staged, tmp_path):

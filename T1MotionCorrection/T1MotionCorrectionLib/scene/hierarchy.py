@@ -15,9 +15,13 @@ def _tree() -> Node:
 def new_folder(name: str, source: DicomSource | None) -> int:
     """Under the source's study, which it shares with whatever else Slicer has loaded of it."""
     folder = _tree().CreateFolderItem(_study(source.header) if source else _tree().GetSceneItemID(), name)
-    _tree().SetItemAttribute(folder, SCAN_ATTRIBUTE, "true")
-    _tree().RequestOwnerPluginSearch(folder)
+    _give_our_icon(folder)
     return folder
+
+
+def _give_our_icon(item: int) -> None:
+    _tree().SetItemAttribute(item, SCAN_ATTRIBUTE, "true")
+    _tree().RequestOwnerPluginSearch(item)
 
 
 def _study(header: Dataset) -> int:
@@ -40,7 +44,9 @@ def _study(header: Dataset) -> int:
 
 def file_under(folder: int, node: Node) -> None:
     tree = _tree()
-    tree.SetItemParent(tree.GetItemByDataNode(node) or tree.CreateItem(folder, node), folder)
+    tree.SetItemParent(item := tree.GetItemByDataNode(node) or tree.CreateItem(folder, node), folder)
+    if node.IsA("vtkMRMLSequenceNode") or node.IsA("vtkMRMLSequenceBrowserNode"):
+        _give_our_icon(item)
 
 
 def unfile(node: Node) -> None:

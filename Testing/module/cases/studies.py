@@ -231,6 +231,8 @@ def test_a_scans_folder_has_the_modules_icon_and_still_hides_its_contents(desk, 
     folder, plugins = hierarchy.folder_of(desk.scan.t1_node), slicer.qSlicerSubjectHierarchyPluginHandler.instance()
     owner = plugins.getOwnerPluginForSubjectHierarchyItem(folder)
     assert owner.name == "T1MotionCorrection" and not owner.icon(folder).isNull()
+    frames = slicer.mrmlScene.GetSubjectHierarchyNode().GetItemByDataNode(desk.scan.get("source.frames"))
+    assert plugins.getOwnerPluginForSubjectHierarchyItem(frames).name == owner.name
     owner.setDisplayVisibility(folder, 0)
     assert not slicer.vtkMRMLFolderDisplayNode.GetHierarchyVisibility(contours.node(desk.scan))
     owner.setDisplayVisibility(folder, 1)

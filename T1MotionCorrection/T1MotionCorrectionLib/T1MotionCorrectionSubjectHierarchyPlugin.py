@@ -1,4 +1,4 @@
-"""Gives each scan's folder the module's icon in the Data module. In all else it stays a folder."""
+"""Gives the module's icon, in the Data module, to each scan's folder and to its sequences, which have none."""
 
 from typing import Any
 
@@ -9,7 +9,7 @@ from AbstractScriptedSubjectHierarchyPlugin import AbstractScriptedSubjectHierar
 from T1MotionCorrectionLib import application
 
 
-class tree_plugin(AbstractScriptedSubjectHierarchyPlugin):
+class T1MotionCorrectionSubjectHierarchyPlugin(AbstractScriptedSubjectHierarchyPlugin):
     """Slicer finds the class by its file's name."""
 
     def __init__(self, scriptedPlugin: Any) -> None:
@@ -28,10 +28,15 @@ class tree_plugin(AbstractScriptedSubjectHierarchyPlugin):
         return self._icon
 
     def visibilityIcon(self, visible: int) -> Any:
-        return self._folders.visibilityIcon(visible)
+        return self._folders.visibilityIcon(visible) if visible >= 0 else qt.QIcon()
 
     def setDisplayVisibility(self, item: int, visible: int) -> None:
-        self._folders.setDisplayVisibility(item, visible)
+        if _is_folder(item):
+            self._folders.setDisplayVisibility(item, visible)
 
     def getDisplayVisibility(self, item: int) -> int:
-        return self._folders.getDisplayVisibility(item)
+        return self._folders.getDisplayVisibility(item) if _is_folder(item) else -1
+
+
+def _is_folder(item: int) -> bool:
+    return slicer.mrmlScene.GetSubjectHierarchyNode().GetItemLevel(item) == "Folder"

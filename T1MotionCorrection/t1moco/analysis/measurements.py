@@ -66,7 +66,7 @@ class Layout:
 
     def is_mixed(self, mask: np.ndarray) -> bool:
         """Whether too little of a part of the wall is pure."""
-        return bool((self.mixed & mask).sum() > _LARGEST_MIXED_SHARE * mask.sum())
+        return bool(np.count_nonzero(self.mixed & mask) > _LARGEST_MIXED_SHARE * np.count_nonzero(mask))
 
     def segment_mask(self, number: int) -> np.ndarray:
         """The segment's measured pixels."""

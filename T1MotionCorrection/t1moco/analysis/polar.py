@@ -30,7 +30,7 @@ class Ring:
         wall, inside = labels == MYOCARDIUM, cavity(labels)
         if not (wall.any() and inside.any()):
             return None
-        y, x = np.mean(np.nonzero(inside), 1)
+        y, x = np.mean(np.divmod(np.flatnonzero(inside), inside.shape[1]), 1)
         return cls(wall, wall | inside, (float(x), float(y)), pixel_mm)
 
     @property
@@ -49,7 +49,7 @@ class Ring:
 
     def angles(self, mask: np.ndarray) -> np.ndarray:
         """Of each of the mask's pixels."""
-        y, x = np.nonzero(mask)
+        y, x = np.divmod(np.flatnonzero(mask), mask.shape[1])
         return self._angles(x, y)
 
     def angle(self, point: Point) -> float:

@@ -53,9 +53,11 @@ def blood_pool(values: np.ndarray, labels: np.ndarray, pixel_mm: PixelSize) -> n
     blood = np.median(core[side])
     noise = 1.48 * np.median(np.abs(core[side] - blood))
     tolerance = max(abs(blood - muscle) / 2, 6 * noise)
-    return pool & ~ndimage.binary_dilation(pool & (np.abs(values - blood) > tolerance))
+    pool[box] &= ~ndimage.binary_dilation(pool[box] & (np.abs(values[box] - blood) > tolerance))
+    return pool
 
 
 def around(mask: np.ndarray, margin: int = 1) -> tuple[slice, ...]:
     """The box around the mask, with some pixels to spare."""
-    return tuple(slice(max(indices.min() - margin, 0), indices.max() + margin + 1) for indices in np.nonzero(mask))
+    rows, columns = (np.flatnonzero(mask.any(axis)) for axis in (1, 0))
+    return tuple(slice(max(each[0] - margin, 0), each[-1] + margin + 1) for each in (rows, columns))

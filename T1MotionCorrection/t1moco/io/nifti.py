@@ -6,7 +6,7 @@ SimpleITK does not serve here: it turns NaN into 0, fills a truncated file with 
 import gzip
 import math
 import zlib
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -109,11 +109,17 @@ class NiftiFile:
         header = self.header
         kind = np.dtype(_TYPES[header["datatype"]])
         stored = kind if header.dtype["datatype"].isnative else kind.newbyteorder()
+        # In memory the slices come first, as all our arrays have them, which spares a copy.
+        further = self.size[2:]
+        values = np.empty([*further, *self.size[1::-1]], stored)
+        values = np.moveaxis(values, range(len(further)), range(len(further))[::-1])
         with _unpacked(self.path) as file:
             file.seek(max(int(header["vox_offset"]), header.dtype.itemsize + len(_EXTENSION_FLAG)))
-            content = file.read(math.prod(self.size) * kind.itemsize)
+            for plane in (values[at].reshape(-1).view(np.uint8) for at in np.ndindex(*further[::-1])):
+                if file.readinto(plane.data) < len(plane):
+                    raise EOFError("the file ends before its pixels do")
             file.seek(0, SEEK_END)  # gzip verifies its checksum only at the end
-        values = np.frombuffer(content, stored).reshape(self.size[::-1]).astype(kind, copy=False)
+        values = values.astype(kind, copy=False)
         slope, intercept = float(header["scl_slope"]), float(header["scl_inter"])
         is_scaled = math.isfinite(slope) and slope != 0 and (slope, intercept) != (1, 0)
         return values * slope + np.nan_to_num(intercept) if is_scaled else values
@@ -135,7 +141,7 @@ def read_image(folder: Path, stem: str, geometry: Geometry) -> np.ndarray:
         raise ValueError(f"{stem}.nii.gz is damaged") from error
     if geometry.located and file.located:
         values = _reoriented(values, np.linalg.solve(geometry.affine, file.affine), file.path)
-    return np.moveaxis(values, (0, 1), (-1, -2)).copy()
+    return np.ascontiguousarray(np.moveaxis(values, (0, 1), (-1, -2)))
 
 
 def _reoriented(values: np.ndarray, to_ours: np.ndarray, path: Path) -> np.ndarray:
@@ -149,11 +155,6 @@ def _reoriented(values: np.ndarray, to_ours: np.ndarray, path: Path) -> np.ndarr
     if not is_ours or (values.ndim == 5 and (expected != corners).any()):
         raise InputError(f"{path}: no longer lies on the result's grid: it was cropped, moved or resampled")
     return values.transpose(*axes, *range(3, values.ndim))[tuple(slice(None, None, step) for step in steps)]
-
-
-def read_images(folder: Path, stems: Sequence[str], geometry: Geometry) -> dict[str, np.ndarray]:
-    with ThreadPoolExecutor(_THREADS) as pool:
-        return dict(zip(stems, pool.map(lambda stem: read_image(folder, stem, geometry), stems), strict=True))
 
 
 @contextmanager

@@ -12,7 +12,7 @@ from t1moco.analysis.measured import Map
 from t1moco.errors import InputError
 from t1moco.io import dicom, schema
 from t1moco.io.dicom.provenance import read_source
-from t1moco.io.nifti import WriteImages, image_writer, read_images
+from t1moco.io.nifti import WriteImages, image_writer, read_image
 from t1moco.io.report.html import to_html
 from t1moco.io.report.series_report import series_report
 from t1moco.io.schema import RECORD, Record
@@ -46,7 +46,7 @@ def read(folder: Path, exported: list[Path] | None = None) -> Map:
     with intact(folder):
         record = read_record(folder)
         geometry = schema.decode_geometry(record["geometry"])
-        images = read_images(folder, record["images"], geometry)
+        images = {stem: read_image(folder, stem, geometry) for stem in record["images"]}
         stored = schema.decode(record, images, None)
         if exported is None:
             exported = sorted(

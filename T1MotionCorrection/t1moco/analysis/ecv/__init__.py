@@ -1,5 +1,6 @@
 """The extracellular volume fraction: ECV = (1 − haematocrit) · ΔR1(tissue) / ΔR1(blood), with R1 = 1 / T1."""
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -38,17 +39,15 @@ def ecv(native: _Map, post: Map, haematocrit: float | Synthetic | None, choices:
         raise InputError("the native map has no contours of a left ventricle, and ECV needs its blood pool")
 
     post_t1, partners = np.full_like(native.values, np.nan), onto_native_grid(native, post)
+    with ThreadPoolExecutor(2) as pool:  # scipy's filters run beside the other slice's Python
+        aligned = {k: pool.submit(_aligned, native, k, partners[k]) for k in layout.landmarks if k in partners}
     for k in range(len(post_t1)):
         if k not in partners:
             flags.append(Flag(k, None, "no_partner", "No post-contrast slice lies in this plane, so it has no ECV."))
-        elif k in layout.landmarks:
-            partner = partners[k]
-            ring = Ring.find(native.labels[k], native.geometry.pixel_mm)
-            assert ring is not None
-            alignment = align(native.values[k], ring, partner)
-            post_t1[k], doubt = alignment.resampled(partner.values), alignment.doubt(ring, partner.labels)
+        elif k in aligned:
+            post_t1[k], doubt = aligned[k].result()
             flags += [Flag(k, None, "ecv_alignment", doubt)] if doubt else []
-            flags += _inherited("Post-contrast", post, partner.index, k)
+            flags += _inherited("Post-contrast", post, partners[k].index, k)
     flags += [flag for k in range(len(post_t1)) for flag in _inherited("Native", native, k, k)]
 
     blood = _blood_t1(native, post, partners, post_t1)
@@ -76,6 +75,15 @@ def ecv_of(native: Any, post: Any, blood: tuple[float, float], haematocrit: floa
     """In percent, from T1 values or arrays in ms. With no haematocrit, the partition coefficient."""
     partition = (1 / post - 1 / native) / (1 / blood[1] - 1 / blood[0])
     return partition if haematocrit is None else 100 * (1 - haematocrit) * partition
+
+
+def _aligned(native: Map, k: int, partner: Partner) -> tuple[np.ndarray, str | None]:
+    """The partner's T1 on the native grid, and any doubt about that."""
+    assert native.labels is not None
+    ring = Ring.find(native.labels[k], native.geometry.pixel_mm)
+    assert ring is not None
+    alignment = align(native.values[k], ring, partner)
+    return alignment.resampled(partner.values), alignment.doubt(ring, partner.labels)
 
 
 def _inherited(title: str, measured: Map, own_slice: int, k: int) -> list[Flag]:

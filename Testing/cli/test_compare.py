@@ -1,4 +1,6 @@
+import io
 import json
+from contextlib import redirect_stdout
 from dataclasses import replace
 
 import numpy as np
@@ -119,3 +121,5 @@ def test_two_readers_cohorts_are_paired_by_their_pixels_and_the_slice_that_diffe
     assert [each["contours"]["dice"] for each in others] == [1, 1, 1]
     assert main(["compare", str(tmp_path / "a"), str(tmp_path / "b")]) == 0
     assert "mean of 4 slices\nOnly in A: 3" in capsys.readouterr().out
+    with redirect_stdout(io.TextIOWrapper(io.BytesIO(), "cp1252")):
+        assert main(["compare", str(tmp_path / "a"), str(tmp_path / "b")]) == 0

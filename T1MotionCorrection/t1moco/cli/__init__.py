@@ -3,6 +3,7 @@
 import argparse
 import atexit
 import gc
+import io
 import sys
 from collections.abc import Sequence
 
@@ -26,6 +27,8 @@ def build_parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = build_parser().parse_args(argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # a pipe on Windows has no − or ▲
     # At its usual pace, the collector spends half a second on the objects that the big imports create.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)

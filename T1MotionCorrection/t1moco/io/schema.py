@@ -48,7 +48,7 @@ _ECV_FACTS = ("T1 factor", "Native", "Post-contrast")
 def check_version(record: Record, subject: object = "the stored map") -> None:
     """Refuses a record that a later release wrote."""
     if (version := record["format_version"]) != FORMAT_VERSION:
-        raise InputError(f"{subject}: has format {version}, and t1moco {VERSION} reads format {FORMAT_VERSION}")
+        raise InputError(f"{subject}: has format {version!r}, and t1moco {VERSION} reads format {FORMAT_VERSION}")
 
 
 def encode_series(series: Series) -> tuple[Record, Images]:

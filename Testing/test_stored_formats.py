@@ -50,3 +50,13 @@ def test_a_half_finished_batch_of_format_1_resumes(folders):
     assert main(["batch", str(folders / "export"), "-o", str(folders / "batch"), "--method", "none"]) == 0
     assert done.stat().st_mtime_ns == written
     assert len([*(folders / "batch").glob("*/*/t1.nii.gz")]) == 2
+
+
+def test_a_signed_study_of_release_0_2_keeps_its_values_and_its_approval(tmp_path):
+    shutil.unpack_archive(Path(__file__).parent / "stored" / "study-1.zip", tmp_path / "old")
+    t1moco.load_study(tmp_path / "old").save(tmp_path / "new")
+    old, new = (json.loads((tmp_path / each / "study.json").read_bytes()) for each in ("old", "new"))
+    assert new["approved"] and new["signature"] == old["signature"]
+    for number, values in old["segments"].items():
+        assert new["segments"][number] == pytest.approx(values, abs=0.01)
+    assert t1moco.load_study(tmp_path / "new").approval

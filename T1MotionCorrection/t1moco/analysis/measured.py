@@ -48,6 +48,8 @@ class Provenance:
     """By slice: what the contour network saw of the landmarks."""
     pure_wall: bool = True
     """Mixed pixels are left out of the wall. False for maps that release 0.1 stored, which keep their values."""
+    aligns_by_contours: bool = True
+    """Its contours help to align it with a native map. False for maps that release 0.2 or earlier stored."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -93,6 +93,7 @@ def encode(measured: Map) -> tuple[Record, Images]:
         "versions": {"t1moco": VERSION, **made.versions},
         "automatic_contours": made.automatic_contours,
         "pure_wall": made.pure_wall,
+        "aligns_by_contours": made.aligns_by_contours,
         "sightings": _by_slice(made.sightings, lambda seen: {key: getattr(seen, key) for key in _SIGHTING_KEYS}),
         "choices": {
             "offset_percent": choices.offset_percent,
@@ -131,6 +132,7 @@ def decode(record: Record, images: Images, dicom: DicomSource | None) -> Map:
             automatic_contours=tuple(record.get("automatic_contours", ())),
             sightings=_from_slices(record.get("sightings", {}), _sighting),
             pure_wall=record.get("pure_wall", False),
+            aligns_by_contours=record.get("aligns_by_contours", False),
         ),
         name=record["series"]["name"],
         description=record["series"]["description"],

@@ -14,6 +14,7 @@ from scipy import ndimage, optimize
 
 from t1moco.analysis.choices import Point
 from t1moco.analysis.comparison import dice
+from t1moco.analysis.ecv.alignment_0_2 import solve as solve_as_in_0_2
 from t1moco.analysis.ecv.matching import Cost, binned, border_cost, coarse_information, filled, information_cost, sample
 from t1moco.analysis.ecv.pairing import Partner
 from t1moco.analysis.polar import Ring
@@ -71,7 +72,8 @@ class _Problem:
 
 def align(t1: np.ndarray, ring: Ring, other: Partner, quantity: Quantity = T1) -> Alignment:
     """A native slice (y, x) with another of its plane. Recent answers are kept: a study asks again at every change."""
-    arrays = (t1, ring.whole, ring.wall, np.array([*ring.pixel_mm, *t1.shape]), other.values, other.from_native)
+    settings = np.array([*ring.pixel_mm, *t1.shape, other.aligns_by_contours])
+    arrays = (t1, ring.whole, ring.wall, settings, other.values, other.from_native)
     own = () if other.labels is None else (other.labels,)
     digest = hashlib.sha256(b"".join(array.tobytes() for array in (*arrays, *own))).digest()
     return _solve(_Problem(digest, (t1, ring, other, quantity)))
@@ -80,6 +82,8 @@ def align(t1: np.ndarray, ring: Ring, other: Partner, quantity: Quantity = T1) -
 @lru_cache(maxsize=32)
 def _solve(problem: _Problem) -> Alignment:
     t1, ring, other, quantity = problem.parts
+    if not other.aligns_by_contours:
+        return Alignment(*solve_as_in_0_2(t1, ring, other.values, other.from_native, quantity))
     warp = _Warp(ring, other.from_native)
     box = around(ring.whole, math.ceil(_MARGIN_MM / min(ring.pixel_mm)) + 2)
     near = distance_mm(ring.whole[box], ring.pixel_mm) < _MARGIN_MM

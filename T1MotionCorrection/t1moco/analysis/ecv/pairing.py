@@ -25,6 +25,7 @@ class Partner:
     pixel_mm: tuple[float, float]
     from_native: np.ndarray
     """2 × 3, from a native pixel's (x, y, 1) to this slice's (x, y)."""
+    aligns_by_contours: bool
 
 
 def check_pair(native: Map, post: Map) -> list[Flag]:
@@ -112,6 +113,7 @@ def onto_native_grid(native: Map, post: Map) -> dict[int, Partner]:
             None if post.labels is None else post.labels[j],
             post.geometry.pixel_mm,
             to_post[k][:2, [0, 1, 3]],
+            post.provenance.aligns_by_contours,
         )
         for k, j in indices.items()
     }

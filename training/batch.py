@@ -1,6 +1,9 @@
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from torch import Tensor
+
+_VECTORS = {"motion", "outward"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,3 +26,20 @@ class Batch:
     """(series, 2, y, x), at rest: unit vectors across the wall, and zero away from the ventricle. Simulated only."""
     crossed: Tensor | None = None
     """(series, frame, y, x): each frame's anatomy in the next frame's contrast, free of noise. Simulated only."""
+
+    def tensors(self) -> dict[str, Tensor]:
+        return {name: values for name, values in vars(self).items() if isinstance(values, Tensor)}
+
+    def mirrored(self, axis: int) -> Self:
+        """Along x (0) or y (1)."""
+        images = {name: each.flip(-1 - axis) for name, each in self._images().items()}
+        for name in _VECTORS & images.keys():
+            images[name].select(-3, axis).neg_()
+        return replace(self, **images)
+
+    def transposed(self) -> Self:
+        swapped = {name: each.flip(-3) if name in _VECTORS else each for name, each in self._images().items()}
+        return replace(self, **{name: each.mT.contiguous() for name, each in swapped.items()})
+
+    def _images(self) -> dict[str, Tensor]:
+        return {name: each for name, each in self.tensors().items() if each.ndim >= 4}

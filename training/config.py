@@ -37,6 +37,8 @@ class Config:
     """Each also saves a checkpoint."""
     draw_ahead: int = 1
     """Steps whose series are simulated in one go, which spares a GPU many small launches and takes more memory."""
+    echoes: int = 1
+    """Steps that learn from each simulated batch, each in another orientation. Simulating is slow on a CPU."""
     cuda_graph: bool = True
     """Replays each step as one CUDA graph, where the model allows it and there are no `scans`."""
 
@@ -88,8 +90,8 @@ class Config:
     """Not a setting: the names of those that the user gave, which a recipe or starting weights must not overrule."""
 
     def __post_init__(self) -> None:
-        sizes = ("classes", "contrast_values", "encoder_width", "generator_levels")
-        for name in ("steps", "minutes", "series", "size", "learning_rate", "validations", "draw_ahead", *sizes):
+        sizes = ("draw_ahead", "echoes", "classes", "contrast_values", "encoder_width", "generator_levels")
+        for name in ("steps", "minutes", "series", "size", "learning_rate", "validations", *sizes):
             if not getattr(self, name) > 0:
                 raise InputError(f"{name} must be above 0, not {getattr(self, name)}")
         if self.size % 16 or self.size < 32:

@@ -7,7 +7,6 @@ import torch
 from torch import Tensor
 
 from training.batch import Batch
-from training.feed import tensors_of
 from training.objectives.base import Objective, Terms
 from training.optimiser import Optimiser
 
@@ -58,7 +57,7 @@ class GraphedStep(Step):
     def start(self, batch: Batch) -> None:
         self._stream.wait_stream(torch.cuda.current_stream(self._objective.device))
         with torch.cuda.stream(self._stream):
-            for name, values in tensors_of(batch).items():
+            for name, values in batch.tensors().items():
                 if name not in self._inputs:
                     self._inputs[name] = values.new_empty(values.shape)
                 self._inputs[name].copy_(values)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import Self
 
 import torch
 from torch import Tensor
@@ -33,6 +34,14 @@ class Landmarked(Batch):
     """(series): from 0 at the base to 1 at the apex."""
     draft: Tensor
     """(series, 2, y, x): SegN's likelihood of pool and wall."""
+
+    def mirrored(self, axis: int) -> Self:
+        points_mm = self.insertions_mm.clone()
+        points_mm[..., axis] = self.frames.shape[-1 - axis] * PIXEL_MM - points_mm[..., axis]
+        return replace(super().mirrored(axis), insertions_mm=points_mm)
+
+    def transposed(self) -> Self:
+        return replace(super().transposed(), insertions_mm=self.insertions_mm.flip(-1))
 
 
 class Outlining(Objective):

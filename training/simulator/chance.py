@@ -38,6 +38,11 @@ def ramp(values: Tensor, zero_at: Tensor | float, one_at: Tensor | float) -> Ten
     return t * t * (3 - 2 * t)
 
 
+def magnitude(vectors: Tensor) -> Tensor:
+    """The length of (…, 2, y, x) vectors, as (…, 1, y, x). Many times quicker than `norm` on a CPU."""
+    return torch.hypot(*vectors.split(1, -3))
+
+
 def inside(distance_mm: Tensor) -> Tensor:
     """The share of a pixel within an outline."""
     return (0.5 - distance_mm / 1.4).clamp(0, 1)

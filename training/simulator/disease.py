@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from training.simulator.anatomy import SIZE, Slices
-from training.simulator.chance import Chance, inside, ramp
+from training.simulator.chance import Chance, inside, magnitude, ramp
 from training.simulator.shapes import direction, places_mm
 from training.simulator.tissues import Relaxation
 
@@ -24,7 +24,7 @@ class Lesion(NamedTuple):
 def draw_lesion(slices: Slices, t1: Relaxation, chance: Chance) -> Lesion:
     """An infarct, subendocardial amyloid, a stripe or patches of fibrosis, or a disease of the whole wall."""
     places, patches = places_mm(chance.device), chance.texture(45, SIZE)
-    facing = (places * direction(chance)).sum(1, keepdim=True) / places.norm(dim=1, keepdim=True)
+    facing = (places * direction(chance)).sum(1, keepdim=True) / magnitude(places)
     ragged = chance.uniform(0, 0.08) * patches
     sector = ramp(facing + ragged - chance.uniform(0.1, 0.9), 0, chance.uniform(0.02, 0.15))
     depth = slices.endo_mm / (slices.endo_mm - slices.epi_mm).clamp(min=1) + ragged

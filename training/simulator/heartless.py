@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from training.simulator.anatomy import BRIGHT, DARK, FAR_MM, SIZE, SOFT, Slices
-from training.simulator.chance import Chance, inside
+from training.simulator.chance import Chance, inside, magnitude
 from training.simulator.shapes import places_mm
 
 
@@ -40,7 +40,7 @@ def _phantom(chance: Chance) -> tuple[Tensor, Tensor]:
     x = x + 0.5 * chance.happens(0.4) * (y.floor() % 2)
     rim = pitch * (torch.hypot(x % 1 - 0.5, y % 1 - 0.5) - chance.uniform(0.2, 0.49))
     tube = (x.floor() * 9 + y.floor()).long() % 83 + 1
-    reach = torch.where(chance.happens(0.6), places.norm(dim=1, keepdim=True), places.abs().amax(1, keepdim=True))
+    reach = torch.where(chance.happens(0.6), magnitude(places), places.abs().amax(1, keepdim=True))
     within = reach < pitch * chance.log_uniform(0.5, 3.5)
     regions = torch.where(rim < 0, 3 * tube + SOFT, torch.where(chance.happens(0.65), SOFT, DARK))
     return regions * within, inside(rim.abs() - chance.uniform(-0.7, 2.5))

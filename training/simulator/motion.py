@@ -8,7 +8,7 @@ from torch import Tensor
 
 from t1moco.fields import compose, pixel_grid
 from training.simulator.anatomy import Slices
-from training.simulator.chance import Chance, ramp
+from training.simulator.chance import Chance, magnitude, ramp
 from training.simulator.shapes import contraction, direction, read_at, rotated
 
 
@@ -93,5 +93,5 @@ def _beat(on_anatomy: Tensor, from_heart: Tensor, slices: Slices, chance: Chance
     jitter = chance.normal(1, frames) * chance.uniform(-0.06, 0.07).clamp(min=0)
     mistriggered = chance.happens(0.3) * chance.happens(0.2, frames) * chance.uniform(-0.2, 0.45, frames)
     shrink = torch.exp((jitter + mistriggered) * (1 + 0.35 * chance.texture(6, size, frames)))
-    stretch = contraction(on_anatomy.norm(dim=1, keepdim=True), slices.pool_radius_mm, shrink)
+    stretch = contraction(magnitude(on_anatomy), slices.pool_radius_mm, shrink)
     return (stretch - 1)[:, :, None] * from_heart[:, None]

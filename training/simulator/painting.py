@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from training.simulator.anatomy import SIZE, Slices
-from training.simulator.chance import Chance, inside, ramp
+from training.simulator.chance import Chance, inside, magnitude, ramp
 from training.simulator.disease import Lesion
 from training.simulator.shapes import direction, places_mm, read_at
 from training.simulator.surroundings import paint_surroundings, with_decoy, with_pericardium
@@ -69,7 +69,7 @@ def _blood_share(slices: Slices, right_pool: Tensor, grain: Tensor, chance: Chan
 def _through_slice(tissues: Tissues, height: Tensor, chance: Chance) -> Tissues:
     """Borders cross a thick slice at a slant, above all near the apex, so that tissues overlap for a way."""
     places, amounts = places_mm(chance.device), torch.cat(tissues, 1)
-    outward = places / places.norm(dim=1, keepdim=True)
+    outward = places / magnitude(places)
     slant = (3.5 + 3 * height) * chance.uniform(0, 1) ** 2 * (outward + 0.6 * chance.texture(6, SIZE, 2))
     mixed = Tissues(*((amounts + read_at(amounts, places + slant) + read_at(amounts, places - slant)) / 3).split(1, 1))
     # Chemical shift displaces fat along the readout and across the slice, where it may lie over the wall.

@@ -3,13 +3,12 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from t1moco.networks.grid import PIXEL_MM
 from t1moco.smoothing import interpolate
 from training.batch import Batch
 from training.simulator.anatomy import Slices
-from training.simulator.chance import Chance, inside, ramp
+from training.simulator.chance import Chance, inside, magnitude, ramp
 from training.simulator.disease import Lesion, draw_lesion
 from training.simulator.heartless import remove_hearts
 from training.simulator.motion import View, draw_motion, draw_view
@@ -78,7 +77,7 @@ class Scene:
 
     def _through_plane(self) -> Tensor:
         """(series, frame, 1, 1, 1): how much of a frame comes from a neighbouring level, more the further it moved."""
-        moved_mm = self.motion_mm.norm(dim=2).mean((2, 3))[..., None, None]
+        moved_mm = magnitude(self.motion_mm).mean((3, 4))[..., None]
         return (moved_mm * self.chance.uniform(-0.1, 0.3)).clamp(0, 1)[..., None]
 
     def _slip(self, places: Tensor) -> Tensor:
@@ -92,7 +91,8 @@ class Scene:
     def _outward(self) -> Tensor:
         epi_mm = self.in_view(self.slices.epi_mm)
         along_y, along_x = torch.gradient(epi_mm, dim=(-2, -1))
-        return functional.normalize(torch.cat([along_x, along_y], 1), dim=1, eps=0.5) * ramp(epi_mm, 10, 4)
+        slope = torch.cat([along_x, along_y], 1)
+        return slope / magnitude(slope).clamp(min=0.5) * ramp(epi_mm, 10, 4)
 
     def _relevance(self) -> Tensor:
         tissue = self.tissues.soft + self.tissues.blood + self.tissues.fat + self.tissues.fluid

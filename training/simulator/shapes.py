@@ -8,7 +8,7 @@ from torch.nn import functional
 
 from t1moco.fields import pixel_grid, sample
 from training.simulator.anatomy import FAR_MM, PIXEL_MM, SIZE, Slices
-from training.simulator.chance import Chance, ramp
+from training.simulator.chance import Chance, magnitude, ramp
 
 _THINNEST_MM = 2.8
 
@@ -48,7 +48,7 @@ def reshape(slices: Slices, chance: Chance, long_axis: Tensor) -> Slices:
 
     places = _drawn_out(places_mm(chance.device), along, stretch, pool_radius + 10, long_axis * chance.uniform(0, 0.4))
     places = _twisted(places, chance)
-    places = places * contraction(places.norm(dim=1, keepdim=True), slices.pool_radius_mm, shrink)
+    places = places * contraction(magnitude(places), slices.pool_radius_mm, shrink)
     places = places + chance.uniform(0, 3) * chance.texture(7, SIZE, 2) + 0.5 * chance.texture(20, SIZE, 2)
     smooth = torch.cat([slices.image, slices.endo_mm, slices.epi_mm, slices.right_mm, slices.body_mm], 1)
     image, endo, epi, right, body = read_at(smooth, places).split(1, 1)
@@ -80,7 +80,7 @@ def _twisted(places: Tensor, chance: Chance) -> Tensor:
     """Makes the septum wider or narrower, and turns the heart against the chest."""
     angle = torch.atan2(places[:, 1:], places[:, :1])
     turn = sum(chance.normal(0.1 / k) * torch.sin(k * angle + chance.uniform(0, 2 * math.pi)) for k in (1, 2))
-    return rotated(places, turn + chance.normal(0.12) * ramp(places.norm(dim=1, keepdim=True), 30, 130))
+    return rotated(places, turn + chance.normal(0.12) * ramp(magnitude(places), 30, 130))
 
 
 def _moved(point_mm: Tensor, places: Tensor) -> Tensor:
@@ -120,7 +120,7 @@ def _opened(slices: Slices, chance: Chance, along: Tensor, stretch: Tensor) -> S
         offset = places_mm(chance.device) - middle
         length = (offset * heading).sum(1, keepdim=True)
         squeezed = offset + length * heading * (half_width / half_length - 1)
-        return squeezed.norm(dim=1, keepdim=True) - half_width + chance.texture(14, SIZE)
+        return magnitude(squeezed) - half_width + chance.texture(14, SIZE)
 
     opens = ~short | ((slices.height < 0.1) & chance.happens(0.5))
     outlet = oval(centre) + FAR_MM * ~opens

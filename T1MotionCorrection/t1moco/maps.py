@@ -39,6 +39,10 @@ class Quantity:
         """The value as reports print it; a dash for NaN."""
         return "–" if value != value else f"{value:.{self.decimals}f}"
 
+    def error_text(self, uncertainty: float) -> str:
+        """Never 0, which would read as exact."""
+        return self.text(max(uncertainty, 10**-self.decimals))
+
 
 PRIVATE_SCHEME = "99T1MOCO"
 T1 = Quantity("t1", "T1", "ms", ("113063", "DCM", "T1"), 1, 2000)

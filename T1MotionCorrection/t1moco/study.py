@@ -14,7 +14,7 @@ from t1moco.errors import InputError
 from t1moco.io.reading import Candidate, MapCandidate, Paths, naming, read, survey
 from t1moco.io.schema import RECORD, Record
 from t1moco.io.study_schema import describe_study, encode_study
-from t1moco.io.worklist import REVIEW, digest_of, read_record
+from t1moco.io.worklist import REVIEW, digest_of, read_versioned
 from t1moco.maps import T1
 from t1moco.result import Result
 from t1moco.series import Series
@@ -147,7 +147,7 @@ def save_review(folder: str | Path, result: Map, study: Examination) -> None:
     with staged(Path(folder), overwrite=True) as new:
         write(result, new)
         (new / "review.pdf").write_bytes(to_pdf(study_report(study)))
-    review["result_digest"] = digest_of(read_record(Path(folder, RECORD)))
+    review["result_digest"] = digest_of(read_versioned(Path(folder, RECORD)))
     # It is no file of the result's own, so the comment outlasts measuring again
     with staged_file(Path(folder, REVIEW)) as partial:
         partial.write_text(json.dumps(review, indent=2, allow_nan=False), encoding="utf-8")

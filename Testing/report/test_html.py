@@ -96,3 +96,7 @@ def test_a_browser_prints_the_identity_on_every_render(result, tmp_path):
     assert 2 <= len(pages) <= 5
     assert all("ID-4711" in each for each in pages)
     assert MARKUP in pages[0]
+
+
+def test_a_standard_error_never_reads_as_zero():
+    assert [T1.error_text(ms) for ms in (0.2, 3.4, np.nan)] == ["1", "3", "–"]

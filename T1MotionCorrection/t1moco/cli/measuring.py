@@ -53,9 +53,9 @@ def headline(measured: "t1moco.Map") -> str:
 
 
 def _value(measured: "t1moco.Map", row: "t1moco.Measurement") -> str:
-    text, unit = measured.quantity.text, measured.quantity.unit
-    doubted = ", doubted" * bool(measured.doubts(row))
-    return f"{row.region} {text(row.statistics.mean)} {unit} (±{text(row.uncertainty)}{doubted})"
+    quantity = measured.quantity
+    error = quantity.error_text(row.uncertainty) + ", doubted" * bool(measured.doubts(row))
+    return f"{row.region} {quantity.text(row.statistics.mean)} {quantity.unit} (±{error})"
 
 
 def table(measured: "t1moco.Map") -> str:
@@ -68,7 +68,7 @@ def table(measured: "t1moco.Map") -> str:
         remarks = ", ".join(filter(None, [row.versus_range, doubted]))
         lines.append(
             f"{name:26}{'all' if row.slice is None else row.slice + 1:>6}{quantity.text(found.mean):>8}"
-            f"{quantity.text(row.uncertainty):>6}{quantity.text(found.sd):>7}"
+            f"{quantity.error_text(row.uncertainty):>6}{quantity.text(found.sd):>7}"
             f"{found.pixels:8}{found.invalid_pixels:9}  {remarks}".rstrip()
         )
     for k, marks in measured.measurements.layout.landmarks.items():

@@ -13,7 +13,7 @@ from t1moco.io.reading.files import decoding, naming
 from t1moco.io.schema import RECORD, Record, decode_flag
 from t1moco.io.study_schema import STUDY_RECORD
 from t1moco.io.tables import IDENTITY_COLUMNS, write_csv
-from t1moco.io.worklist import COHORT_ROWS, current_review, read_record
+from t1moco.io.worklist import COHORT_ROWS, current_review, read_versioned
 from t1moco.maps import Parameter
 from t1moco.staging import exclusive, staged_file
 
@@ -85,8 +85,8 @@ def cells_of(folder: Path, anonymous: bool) -> Row:
     """What the summary says of a result or study folder."""
     with naming(folder), decoding("a result"):
         if (folder / STUDY_RECORD).is_file():
-            return _study_cells(folder, read_record(folder / STUDY_RECORD), anonymous)
-        record = read_record(folder / RECORD)
+            return _study_cells(folder, read_versioned(folder / STUDY_RECORD), anonymous)
+        record = read_versioned(folder / RECORD)
         return _series_cells(record) | _review_cells(current_review(folder, record))
 
 
@@ -155,10 +155,10 @@ def _flag_cells(flags: list[tuple[str, str]]) -> Row:
 
 def _study_cells(folder: Path, record: Record, anonymous: bool) -> Row:
     used = {entry["parameter"]: entry["folder"] for entry in reversed(record["slices"]) if entry["used"]}
-    first = read_record(folder / used.get(Parameter.T1_NATIVE, record["slices"][0]["folder"]) / RECORD)
+    first = read_versioned(folder / used.get(Parameter.T1_NATIVE, record["slices"][0]["folder"]) / RECORD)
     row = record["identity"] | _facts(first) | {"t1moco_version": first["versions"]["t1moco"]}
     if post := used.get(Parameter.T1_POST):
-        row["contrast_delay_min"] = _facts(read_record(folder / post / RECORD))["contrast_delay_min"]
+        row["contrast_delay_min"] = _facts(read_versioned(folder / post / RECORD))["contrast_delay_min"]
     row |= {"sex": record["sex"], "haematocrit": record["haematocrit"]}
     if record["haematocrit"] is not None:
         row["haematocrit_note"] = "synthetic" if isinstance(record["choices"]["haematocrit"], dict) else "measured"

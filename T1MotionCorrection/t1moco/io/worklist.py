@@ -52,7 +52,7 @@ def find_saved(folder: str | Path) -> list[Saved]:
 def _saved(folder: Path, place: str, is_study: bool) -> Saved:
     try:
         with decoding("a result"):
-            record = read_record(folder / (STUDY_RECORD if is_study else RECORD))
+            record = read_versioned(folder / (STUDY_RECORD if is_study else RECORD))
             review = record if is_study else current_review(folder, record)
             identity, series = record["identity"], record.get("series", {})
             words = (identity.get("patient_id") or place, identity.get("study_date"), series.get("name"))
@@ -66,7 +66,7 @@ def _saved(folder: Path, place: str, is_study: bool) -> Saved:
         return Saved(folder, f"{place} (cannot be read)", 1, "", is_study)
 
 
-def read_record(path: Path) -> Record:
+def read_versioned(path: Path) -> Record:
     check_version(record := json.loads(path.read_bytes()), "it")
     return record
 
@@ -75,7 +75,7 @@ def load_review(folder: str | Path) -> Record | None:
     """A result's last review, as `study_schema.decode_study` takes it."""
     path = Path(folder, REVIEW)
     with naming(path), decoding("a review"):
-        return read_record(path) if path.is_file() else None
+        return read_versioned(path) if path.is_file() else None
 
 
 def current_review(folder: Path, record: Record) -> Record | None:

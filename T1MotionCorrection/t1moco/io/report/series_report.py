@@ -45,7 +45,8 @@ def _table(measured: Map, rows: list[Measurement]) -> Table:
             f"{row.segment or ''} {row.region}".strip(),
             "all" if row.slice is None else str(row.slice + 1),
             Text(text(row.statistics.mean) + " ?" * bool(measured.doubts(row)), "bold"),
-            *(text(value) for value in (row.uncertainty, row.statistics.sd, row.statistics.median)),
+            measured.quantity.error_text(row.uncertainty),
+            *(text(value) for value in (row.statistics.sd, row.statistics.median)),
             *(str(count) for count in (row.statistics.pixels, row.statistics.invalid_pixels)),
             Text(row.versus_range or "", "plain" if row.versus_range == "within" else "alert"),
         ]

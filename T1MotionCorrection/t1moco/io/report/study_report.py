@@ -67,7 +67,8 @@ def _cell(value: Value | None, parameter: Parameter, style: str = "plain", with_
     if value is None:
         return Text("–")
     text, z = parameter.quantity.text, value.z_score or 0
-    said = f"{text(value.mean)} ± {text(value.uncertainty)}" + " ▲" * (z > 2) + " ▼" * (z < -2) + " ?" * value.doubted
+    said = f"{text(value.mean)} ± {parameter.quantity.error_text(value.uncertainty)}"
+    said += " ▲" * (z > 2) + " ▼" * (z < -2) + " ?" * value.doubted
     said += f" (SD {text(value.sd)})" * with_sd
     return Text(said + (f"  z {z:+.1f}" if value.normal else ""), "alert" if abs(z) > 2 else style)
 

@@ -59,11 +59,11 @@ def timings(folder: Path) -> Iterator[tuple[str, float]]:
         "`Result.save`": lambda: result.save(out, overwrite=True),
         "`load`": lambda: t1moco.load(out),
         "Measurements and flags": lambda: replace(result).flags,
-        "`ecv`": lambda: ecv(result, enhanced, 0.42),
         "`compare`": lambda: compare(result.labels, enhanced.labels, series.geometry.pixel_mm),
     }
     for name, work in warm.items():
         yield name, min(seconds(work) for _ in range(2))
+    yield "`ecv`", seconds(lambda: ecv(result, enhanced, 0.42))  # once, as a second call remembers the alignment
 
 
 def crowded_listing(folder: Path) -> float:

@@ -8,6 +8,7 @@ import pydicom
 import pytest
 from pydicom.uid import MRImageStorage, ParametricMapStorage
 from pynetdicom import AE, AllStoragePresentationContexts, evt
+from pynetdicom.acse import ACSE
 
 from t1moco.cli import main
 from t1moco.io.archive import Archive, exported_objects, send
@@ -87,6 +88,17 @@ def test_a_refusal_and_a_dropped_connection_are_told_for_each_object(out, tmp_pa
     with storescp(tmp_path, option) as (port, _):
         deliveries = list(send(exported_objects(out, ["t1", "r2"]), Archive(LOOPBACK, port)))
     assert [(each.stored, remark in each.remark) for each in deliveries] == [(False, True)] * 2
+
+
+def test_a_refusal_is_told_even_if_the_archive_hangs_up_before_it_is_looked_at(out, tmp_path, monkeypatch):
+    def request_and_lag(acse, request=ACSE.send_request):
+        request(acse)
+        time.sleep(0.5)
+
+    monkeypatch.setattr(ACSE, "send_request", request_and_lag)
+    with storescp(tmp_path, "--refuse") as (port, _):
+        (delivery,) = send(exported_objects(out, ["t1"]), Archive(LOOPBACK, port))
+    assert "refused the connection" in delivery.remark
 
 
 def test_it_carries_on_after_a_failure_status_and_a_drop(out):

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from pydicom import dcmread
 from pydicom.uid import UID, ExplicitVRLittleEndian, ImplicitVRLittleEndian
-from pynetdicom import AE, Association
+from pynetdicom import AE, Association, evt
+from pynetdicom.pdu import A_ASSOCIATE_RJ
 from pynetdicom.status import STORAGE_SERVICE_CLASS_STATUS, code_to_category
 
 from t1moco.errors import InputError
@@ -74,9 +75,16 @@ def _associate(archive: Archive, classes: set[UID]) -> Association:
         caller.connection_timeout = caller.acse_timeout = caller.dimse_timeout = archive.timeout_s
         for sop_class in sorted(classes):
             caller.add_requested_context(sop_class, [ExplicitVRLittleEndian, ImplicitVRLittleEndian])
-        return caller.associate(archive.host, archive.port, ae_title=archive.called_title)
+        handlers: list[evt.EventHandlerType] = [(evt.EVT_PDU_RECV, _note_refusal)]
+        return caller.associate(archive.host, archive.port, ae_title=archive.called_title, evt_handlers=handlers)
     except (ValueError, OverflowError, OSError) as error:
         raise InputError(f"{archive.host}:{archive.port}: {error}") from error
+
+
+def _note_refusal(event: evt.Event) -> None:
+    """pynetdicom takes a refusal for a failed connection if the archive has hung up by the time that it looks."""
+    if isinstance(event.pdu, A_ASSOCIATE_RJ):
+        event.assoc.is_rejected = True
 
 
 @silence_dicom()
